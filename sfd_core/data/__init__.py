@@ -1,0 +1,1 @@
+"""Recordings, labels, quality checks, splits and simulation."""

@@ -1,0 +1,1 @@
+"""From scores to verdicts: thresholds and the healthy baseline."""

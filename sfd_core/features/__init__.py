@@ -1,0 +1,1 @@
+"""From a measurement to numbers: wavelet packets, entropy, spectra and shaft averages."""

@@ -1,0 +1,1 @@
+"""Sparse Bayesian extreme learning machines, and the models built from them."""
