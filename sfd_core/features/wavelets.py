@@ -1,0 +1,35 @@
+"""Wavelet packet bands: a signal split into bands of equal width, lowest first."""
+
+import numpy as np
+import pywt
+from numpy.typing import ArrayLike, NDArray
+
+from sfd_core.errors import SfdError
+from sfd_core.features.series import as_series
+
+
+def packet_bands(x: ArrayLike, wavelet: str, level: int) -> NDArray[np.float64]:
+    """The wavelet packet coefficients of each series, in order of frequency.
+
+    Turns (..., n) into (..., 2**level, n // 2**level); a lone column (n, 1) is one series.
+    The last n % 2**level samples are left out, because padding would invent signal. With an
+    orthogonal wavelet, such as "db4", the bands hold exactly the energy of the rest.
+    """
+    if wavelet not in pywt.wavelist(kind="discrete"):
+        raise SfdError(f"{wavelet!r} is not a discrete wavelet; try 'db4'")
+    if level < 0:
+        raise SfdError(f"the wavelet level must be 0 or more, not {level}")
+    series = as_series(x, 2**level, f"a wavelet packet of level {level}")
+    usable = series.shape[-1] - series.shape[-1] % 2**level
+    bands = series[..., None, :usable].copy()  # PyWavelets refuses read-only arrays
+    for _ in range(level):
+        halves = np.stack(pywt.dwt(bands, wavelet, mode="periodization"), axis=-2)
+        # Every second band was mirrored by downsampling, so its halves come out swapped.
+        halves[..., 1::2, :, :] = halves[..., 1::2, ::-1, :]
+        bands = halves.reshape(*series.shape[:-1], 2 * bands.shape[-2], halves.shape[-1])
+    return bands
+
+
+def band_edges(sample_rate: float, level: int) -> NDArray[np.float64]:
+    """The 2**level + 1 frequencies, in Hz, between which the bands lie."""
+    return np.linspace(0.0, sample_rate / 2, 2**level + 1)
