@@ -1,0 +1,17 @@
+"""Something wrong with a data set."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Training must not go on after an error. `file` is "" for the data set as a whole."""
+
+    severity: Literal["error", "warning"]
+    file: str
+    message: str
+    fix: str
+
+    def __str__(self) -> str:
+        return f"{self.file + ': ' if self.file else ''}{self.message}. {self.fix}"

@@ -1,0 +1,153 @@
+"""From a recording to a measurement that a model can judge, or to the reason why it cannot."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sfd_core.data.channels import ChannelLayout, channel_title
+from sfd_core.data.defects import channel_defect
+from sfd_core.data.recording import Recording, same_rate
+from sfd_core.data.setup import Setup
+from sfd_core.data.units import canonical_unit, conversion
+from sfd_core.errors import DatasetError, RecordingError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MIN_SAMPLES = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    """Sound vibration, (channels, n), without its offset and in a spec's unit and rate."""
+
+    vibration: np.ndarray
+    tacho: np.ndarray | None
+    sample_rate: float
+    rpm: float | None
+
+
+@dataclass(frozen=True)
+class SignalSpec:
+    """What a model expects. `units` has one entry a vibration channel, "" where it is unknown."""
+
+    setup: Setup
+    sample_rate: float
+    layout: ChannelLayout
+    units: tuple[str, ...]
+    min_samples: int = MIN_SAMPLES
+
+    @property
+    def n_channels(self) -> int:
+        return len(self.layout.vibration)
+
+    @property
+    def channel_names(self) -> tuple[str, ...]:
+        """A name for each vibration channel, to show to people."""
+        return tuple(self.layout.names[at] or f"channel {at + 1}" for at in self.layout.vibration)
+
+    @classmethod
+    def from_survey(cls, setup: Setup, rows: pd.DataFrame) -> SignalSpec:
+        """The usual channels and units of these recordings, at a rate that nearly all reach."""
+        rows = rows[rows["n_channels"] > 0]
+        if rows.empty:
+            raise DatasetError("there is no readable recording to learn from")
+        kinds = {
+            (tuple(json.loads(names)), tuple(json.loads(units))): count
+            for (names, units), count in rows.value_counts(
+                ["channel_names", "channel_units"]
+            ).items()
+        }
+        layout = ChannelLayout.of(
+            setup, (n for (n, _), count in kinds.items() for _ in range(count))
+        )
+        votes = [Counter[str]() for _ in layout.vibration]
+        for (names, units), count in sorted(kinds.items()):
+            try:
+                places, _ = layout.pick(names)
+            except RecordingError:
+                continue
+            for vote, at in zip(votes, places, strict=True):
+                if unit := canonical_unit(units[at]):
+                    vote[unit] += count
+        # A few slow files must not narrow the band for all, but no class may be lost.
+        rates = rows["sample_rate"]
+        by_class = rates.groupby(rows["faults"]).quantile(0.5, interpolation="lower")
+        lowest = min(rates.quantile(0.1, interpolation="higher"), by_class.min())
+        rate = rates[[same_rate(rate, lowest) for rate in rates]].mode().iloc[0]
+        return cls(
+            setup, float(rate), layout, tuple(max(v, key=v.__getitem__, default="") for v in votes)
+        )
+
+    def admit(
+        self, names: Sequence[str], units: Sequence[str], defect: Callable[[int], str]
+    ) -> tuple[list[int], list[float], int | None]:
+        """The places of a file's vibration channels, their scale factors, and its tachometer's place.
+
+        `defect` tells what is wrong with the channel at a place. Raises RecordingError.
+        """
+        places, tacho = self.layout.pick(names)
+        factors = []
+        for at, wanted in zip(places, self.units, strict=True):
+            factor = conversion(units[at], wanted)
+            if factor is None:
+                reason = f"is in {units[at]}, but the training files are in {wanted}"
+                raise RecordingError(f"wrong channels: {channel_title(names, at)} {reason}")
+            if reason := defect(at):
+                raise RecordingError(f"{channel_title(names, at)} {reason}")
+            factors.append(factor)
+        return places, factors, tacho
+
+    def length_at_rate(self, n_samples: int, sample_rate: float) -> int:
+        """A recording's length once it is at this spec's rate. Raises RecordingError."""
+        if not same_rate(sample_rate, self.sample_rate):
+            if sample_rate < self.sample_rate:
+                raise RecordingError(
+                    f"its sample rate of {sample_rate:,.6g} Hz is too low: it lacks the upper part "
+                    f"of the band trained at {self.sample_rate:,.6g} Hz"
+                )
+            n_samples = round(n_samples * self.sample_rate / sample_rate)
+        if n_samples < self.min_samples:
+            raise RecordingError(
+                f"it is too short: {n_samples:,} samples at {self.sample_rate:,.6g} Hz, where "
+                f"{self.min_samples:,} ({self.min_samples / self.sample_rate:.3g} s) are needed"
+            )
+        return n_samples
+
+
+def prepare(recording: Recording, spec: SignalSpec) -> Measurement:
+    """The recording as the spec's model needs it; RecordingError gives the reason if it is invalid.
+
+    A tachometer that is missing or dead is left out: the vibration can be judged without it.
+    """
+    if recording.defect:
+        raise RecordingError(recording.defect)
+    samples = recording.samples
+    length = spec.length_at_rate(samples.shape[1], recording.sample_rate)
+    blank = ("",) * len(samples)
+    places, factors, tacho_at = spec.admit(
+        recording.channel_names or blank,
+        recording.units or blank,
+        lambda at: channel_defect(samples[at]),
+    )
+    vibration = np.empty((len(places), length))
+    for channel, at, factor in zip(vibration, places, factors, strict=True):
+        np.subtract(_resample(samples[at], length), samples[at].mean(), out=channel)
+        channel *= factor
+    tacho = None
+    if tacho_at is not None and np.isfinite(samples[tacho_at]).all() and np.ptp(samples[tacho_at]):
+        tacho = _resample(samples[tacho_at], length)
+    return Measurement(vibration, tacho, spec.sample_rate, recording.rpm or spec.setup.rpm)
+
+
+def _resample(x: np.ndarray, length: int) -> np.ndarray:
+    """Cut the spectrum: unlike a filter, this leaves the band flat right up to its edge."""
+    if length == len(x):
+        return x
+    return np.fft.irfft(np.fft.rfft(x, norm="forward")[: length // 2 + 1], length, norm="forward")

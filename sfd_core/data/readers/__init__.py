@@ -1,0 +1,95 @@
+"""One table of file formats, and one way to read them all."""
+
+import math
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+
+from sfd_core.data.readers.contents import MAX_FILE_BYTES, Contents, check_size
+from sfd_core.data.recording import Channels, Recording, same_rate
+from sfd_core.data.setup import Setup
+from sfd_core.errors import RecordingError
+
+# Each module has `read(path, setup) -> Contents`, and is imported on first use.
+READERS = {
+    ".wav": "audio",
+    ".flac": "audio",
+    ".csv": "text",
+    ".tsv": "text",
+    ".txt": "text",
+    ".mat": "matlab",
+    ".tdms": "tdms",
+    ".lvm": "lvm",
+    ".uff": "uff",
+    ".unv": "uff",
+    ".npy": "numpy_files",
+    ".npz": "numpy_files",
+    ".parquet": "parquet",
+}
+
+
+def read_recording(
+    path: str | Path,
+    sample_rate: float | None = None,
+    *,
+    setup: Setup = Setup(),  # noqa: B008 (frozen)
+) -> Recording:
+    """Every channel of a file in any of the formats in READERS.
+
+    `sample_rate`, or else the setup's, serves a file that carries no rate, and refines one that
+    carries it rounded. Raises RecordingError, which names the file and the cause.
+    """
+    path = Path(path)
+    if sample_rate is not None and not math.isnan(sample_rate):
+        setup = replace(setup, sample_rate=sample_rate)
+    try:
+        contents = _read(path, setup)
+        units = contents.units or ("",) * len(contents.samples)
+        return Recording(
+            contents.samples.view(Channels),
+            _settle_rate(contents.sample_rate, setup.sample_rate),
+            contents.names,
+            tuple(unit or setup.signal_unit for unit in units),
+            defect=contents.defect,
+        )
+    except RecordingError as error:
+        raise RecordingError(f"{path.name}: {error}") from error
+    except MemoryError as error:
+        raise RecordingError(f"{path.name}: there is not enough memory to read it") from error
+
+
+def _read(path: Path, setup: Setup) -> Contents:
+    suffix = path.suffix.lower()
+    try:
+        size = path.stat().st_size
+        if suffix not in READERS:
+            raise RecordingError(f"its format is unknown; the known ones are {' '.join(READERS)}")
+        if size == 0:
+            raise RecordingError("the file is empty")
+        if size > MAX_FILE_BYTES:
+            raise RecordingError(f"the file is larger than the limit of {MAX_FILE_BYTES >> 30} GiB")
+        contents = import_module(f"{__name__}.{READERS[suffix]}").read(path, setup)
+    except (RecordingError, MemoryError, ImportError):
+        raise
+    except FileNotFoundError as error:
+        raise RecordingError("the file does not exist") from error
+    except Exception as error:  # on a damaged file, format libraries raise anything at all
+        if isinstance(error, OSError) and error.strerror:
+            raise RecordingError(f"it cannot be read: {error.strerror}") from error
+        detail = " ".join(str(error).split())[:160] or type(error).__name__
+        raise RecordingError(f"it is truncated, damaged or no {suffix} file ({detail})") from error
+    if contents.samples.size == 0:
+        raise RecordingError("the file is empty: it holds no samples")
+    check_size(*contents.samples.shape)
+    return contents
+
+
+def _settle_rate(stored: float | None, declared: float | None) -> float:
+    if declared is not None and (stored is None or same_rate(stored, declared)):
+        return declared
+    if stored is None:
+        raise RecordingError(
+            "it carries no sample rate; declare it with a line such as `sample_rate = 12000` in a "
+            "dataset.toml beside it, or in a sample_rate column of the label sheet"
+        )
+    return stored

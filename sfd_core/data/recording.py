@@ -1,0 +1,77 @@
+"""A recording as a file holds it: every channel, in the file's own unit and rate."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from sfd_core.errors import RecordingError
+
+RATE_TOLERANCE = 0.005  # the most that a time step stored with three digits can be off
+
+
+def same_rate(one: float, other: float) -> bool:
+    """Whether two sample rates differ by no more than rounding."""
+    return math.isclose(one, other, rel_tol=RATE_TOLERANCE)
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """Evenly sampled channels.
+
+    `samples` may be anything array-like, with time along its longer axis; it is kept as float64 of
+    shape (channels, n). `channel_names` and `units` are empty, or hold one text a channel.
+    `defect` is a reason, found while reading, why the recording must not be judged.
+    """
+
+    samples: np.ndarray
+    sample_rate: float
+    channel_names: tuple[str, ...] = ()
+    units: tuple[str, ...] = ()
+    rpm: float | None = None
+    defect: str = ""
+
+    def __post_init__(self) -> None:
+        samples = (
+            self.samples if isinstance(self.samples, Channels) else channels_first(self.samples)
+        )
+        samples = np.ascontiguousarray(samples, dtype=np.float64)
+        object.__setattr__(self, "samples", samples)
+        object.__setattr__(self, "sample_rate", _positive(self.sample_rate, "sample rate"))
+        unknown = self.rpm is None or self.rpm != self.rpm
+        object.__setattr__(self, "rpm", None if unknown else _positive(self.rpm, "rpm"))
+        for field in ("channel_names", "units"):
+            texts = tuple(map(str, getattr(self, field)))
+            if texts and len(texts) != len(samples):
+                raise RecordingError(f"{len(texts)} {field} are given for {len(samples)} channels")
+            object.__setattr__(self, field, texts if any(texts) else ())
+
+
+class Channels(np.ndarray):
+    """An array known to be (channels, n), even if it has more channels than samples."""
+
+
+def channels_first(values: object) -> np.ndarray:
+    """A vector or a matrix of real numbers as (channels, n), time being its longer axis."""
+    try:
+        samples = np.asarray(values)
+    except ValueError:
+        raise RecordingError("the channels differ in length") from None
+    if samples.dtype.kind == "c":
+        raise RecordingError("the values are complex: a spectrum, not a time signal")
+    if samples.dtype.kind not in "biuf":
+        raise RecordingError("the samples are not numbers")
+    shape, samples = samples.shape, np.atleast_2d(samples.squeeze())
+    if samples.ndim > 2:
+        raise RecordingError(f"an array of shape {shape} is not channels by samples")
+    return samples.T if 0 < samples.shape[1] < samples.shape[0] else samples
+
+
+def _positive(value: object, what: str) -> float:
+    try:
+        number = float(value)  # type: ignore[arg-type]
+    except (TypeError, ValueError):
+        number = math.nan
+    if not 0 < number < math.inf:
+        raise RecordingError(f"the {what} must be a positive number, not {value}")
+    return number

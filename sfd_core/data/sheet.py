@@ -1,0 +1,215 @@
+"""The label sheet, from cells as people type them to one checked row a recording."""
+
+import csv
+import io
+import math
+import re
+import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from sfd_core.data.decoding import read_text, squash
+from sfd_core.data.labels import canonical_label
+from sfd_core.data.problem import Problem
+from sfd_core.errors import DatasetError
+
+MAX_SHEET_BYTES = 256 << 20
+SPLITS = {"train": "train", "training": "train", "val": "val", "valid": "val"}
+SPLITS |= {"validation": "val", "test": "test", "testing": "test"}
+_HEADINGS = {  # the likeliest spelling first
+    "file": ("file", "filename", "filepath", "path", "files", "recording"),
+    "faults": ("faults", "fault", "labels", "label", "faulttype", "class"),
+    "unit": ("unit", "unitid", "unitno", "serial", "serialno", "serialnumber"),
+    "rpm": ("rpm", "speedrpm"),
+    "sample_rate": ("samplerate", "sampleratehz", "samplingrate", "samplingratehz", "fs", "fshz"),
+    "split": ("split",),
+}
+_YES = {"1", "1.0", "1,0", "x", "y", "yes", "true", "✓", "✔"}
+_NO = {"0", "0.0", "0,0", "n", "no", "false", "-"}
+_BLANK = {"", "-", "–", "—", "?", "n/a", "na", "#n/a", "nan", "null", "none", "unknown"}
+
+
+@dataclass
+class Sheet:
+    """`rows` has the cells of each line by column, and a column `line`; bad cells are left out."""
+
+    rows: list[tuple[int, dict[str, Any]]] = field(default_factory=list)
+    conditions: list[str] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+
+def read_sheet(path: Path) -> Sheet:
+    """Raises DatasetError if there is no table to read; lesser mistakes become `problems`."""
+    header, lines = _find_table(path)
+    sheet = Sheet()
+
+    def mistake(message: str, fix: str) -> None:
+        sheet.problems.append(Problem("error", path.name, message, fix))
+
+    columns = _name_columns(header, mistake)
+    table = [
+        (line, {name: cells[at] if at < len(cells) else "" for name, at in columns.items()})
+        for line, cells in lines
+    ]
+    others = [name for name in columns if name not in _HEADINGS]
+    flags = [] if "faults" in columns else [n for n in others if _is_flag(n, table)]
+    if not (flags or "faults" in columns):
+        mistake("there is no `faults` column", "Add one, or one 0/1 column for each fault.")
+    sheet.conditions = [name for name in others if name not in flags]
+    parsers: dict[str, Callable[[str], Any]] = {
+        "faults": cache(canonical_label),
+        "unit": lambda cell: "" if cell.lower() in _BLANK else cell,
+        "rpm": cache(lambda cell: _quantity(cell, "rpm", r"rpm|1?/min|u/min")),
+        "sample_rate": cache(lambda cell: _quantity(cell, "sample_rate", r"hz|s/s")),
+        "split": _split,
+    }
+    for (line, cells), (_, raw) in zip(table, lines, strict=True):
+        row = {}
+        if any(raw[len(header) :]):
+            mistake(
+                f"line {line} has more cells than the header",
+                "Join faults with +, or put quotes around a cell that holds the separator.",
+            )
+        for name, cell in cells.items():
+            try:
+                if name not in flags:
+                    row[name] = parsers.get(name, str)(cell)
+                elif name == flags[0]:
+                    row["faults"] = _flagged_label({flag: cells[flag] for flag in flags})
+            except DatasetError as error:
+                mistake(f"line {line}: {error}", "Correct the cell.")
+        if row["file"]:
+            sheet.rows.append((line, row))
+        elif row.get("faults"):
+            sheet.problems.append(
+                Problem("warning", path.name, f"line {line} names no file", "Fill it in.")
+            )
+    return sheet
+
+
+def _find_table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
+    """The header, and the numbered lines below it that hold something."""
+    try:
+        if _unpacked_size(path) > MAX_SHEET_BYTES:
+            raise ValueError(f"it is larger than the limit of {MAX_SHEET_BYTES >> 20} MiB")
+        grids = _text_grids(path) if path.suffix.lower() == ".csv" else _workbook_grids(path)
+    except Exception as error:  # calamine's errors share no base class with Python's
+        raise DatasetError(f"{path.name} cannot be read: {error}") from error
+    headers = [
+        (sum(any(name in names for name in row) for names in _HEADINGS.values()), at, grid)
+        for grid in grids
+        for at, row in enumerate([squash(cell) for cell in cells] for cells in grid[:100])
+        if any(name in _HEADINGS["file"] for name in row)
+    ]
+    if not headers:
+        raise DatasetError(
+            f"{path.name} has no header with a `file` column; its first line should be `file,faults`"
+        )
+    _, at, grid = max(headers, key=lambda header: header[0])
+    lines = [
+        (line, cells)
+        for line, cells in enumerate(grid[at + 1 :], at + 2)
+        if any(cells) and cells != grid[at]
+    ]
+    return grid[at], lines
+
+
+def _unpacked_size(path: Path) -> int:
+    if not zipfile.is_zipfile(path):
+        return path.stat().st_size
+    with zipfile.ZipFile(path) as archive:
+        return sum(member.file_size for member in archive.infolist())
+
+
+def _text_grids(path: Path) -> list[list[list[str]]]:
+    """The cells under each separator that the text uses; the header decides between them."""
+    text = read_text(path)
+    return [
+        [
+            [_text(cell) for cell in row]
+            for row in csv.reader(
+                io.StringIO(text, newline=None), delimiter=mark, skipinitialspace=True
+            )
+        ]
+        for mark in [mark for mark in ",;\t|" if mark in text] or [","]
+    ]
+
+
+def _workbook_grids(path: Path) -> list[list[list[str]]]:
+    from python_calamine import CalamineWorkbook
+
+    with path.open("rb") as file:
+        book = CalamineWorkbook.from_filelike(file)
+    sheets = (
+        book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names
+    )
+    return [[[_text(cell) for cell in row] for row in sheet] for sheet in sheets]
+
+
+def _text(cell: object) -> str:
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
+
+
+def _name_columns(header: list[str], mistake: Callable[[str, str], None]) -> dict[str, int]:
+    squashed = [squash(cell) for cell in header]
+    names = [" ".join(cell.lower().split()) for cell in header]
+    for name, spellings in _HEADINGS.items():
+        spelling = next((spelling for spelling in spellings if spelling in squashed), None)
+        names = [
+            name if cell == spelling else old for cell, old in zip(squashed, names, strict=True)
+        ]
+    columns: dict[str, int] = {}
+    for at, name in enumerate(names):
+        if name and columns.setdefault(name, at) != at:
+            mistake(f"there are two columns named `{name}`", "Rename or remove one.")
+    return columns
+
+
+def _is_flag(name: str, table: list[tuple[int, dict[str, str]]]) -> bool:
+    """Mostly yes or no. One slip must not turn a fault into a condition, and its units healthy."""
+    filled = [cells[name].lower() for _, cells in table if cells[name]]
+    return sum(cell in _YES or cell in _NO for cell in filled) > 2 / 3 * len(filled)
+
+
+def _flagged_label(cells: dict[str, str]) -> str:
+    for name, cell in cells.items():
+        if cell and cell.lower() not in _YES | _NO:
+            raise DatasetError(f"`{name}` is {cell!r}, not 0 or 1")
+    if present := [name for name, cell in cells.items() if cell.lower() in _YES]:
+        return canonical_label("+".join(present))
+    denied = any(canonical_label(name) == "normal" for name in cells)
+    return "normal" if all(cells.values()) and not denied else ""
+
+
+def _quantity(cell: str, column: str, unit: str) -> float:
+    """A speed or a rate, as in "1200", "1 200,5 rpm", "12,000" or "51.2 kHz"."""
+    if cell.lower() in _BLANK:
+        return math.nan
+    text = re.sub(rf"[\s'’]|({unit})$", "", cell.lower())
+    factor, text = (1000, text[:-1]) if text.endswith("k") else (1, text)
+    if factor == 1 and re.fullmatch(r"[1-9]\d?\.\d{3}", text):
+        raise DatasetError(
+            f"`{column}` is {cell!r}, which may be {text.replace('.', '')} or {float(text):g}"
+        )
+    if factor == 1 and (
+        grouped := re.fullmatch(
+            r"([1-9]\d{0,2}(?:,\d{3})+)(\.\d*)?|([1-9]\d{0,2}(?:\.\d{3})+)(,\d+)", text
+        )
+    ):
+        text = re.sub(r"\D", "", grouped[1] or grouped[3]) + (grouped[2] or grouped[4] or "")
+    try:
+        number = float(text.replace(",", ".")) * factor
+    except ValueError:
+        number = math.nan
+    if not 0 < number < math.inf:
+        raise DatasetError(f"`{column}` is {cell!r}, not a positive number")
+    return number
+
+
+def _split(cell: str) -> str:
+    if cell.lower() not in SPLITS.keys() | _BLANK:
+        raise DatasetError(f"`split` is {cell!r}, not train, val or test")
+    return SPLITS.get(cell.lower(), "")
