@@ -1,54 +1,126 @@
-"""Fuzzy entropy."""
+"""Fuzzy entropy: how irregular a series is."""
 
+import math
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+import numba
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
+from sfd_core.errors import SfdError
+from sfd_core.features.entropy_pairs import log_sum_exactly, sum_all_pairs
+from sfd_core.features.entropy_transform import sum_threes, sum_twos
+from sfd_core.features.jit import kernel
 from sfd_core.features.series import as_series
 
-
-@njit(nogil=True, cache=True, fastmath=True)
-def _pair_sum(points: NDArray, n: float) -> float:
-    count = points.shape[1]
-    row = np.empty(count, np.float32)
-    total = 0.0
-    for i in range(1, count):
-        row[:i] = 0
-        for axis in points:
-            here = axis[i]
-            for j in range(i):
-                row[j] = max(row[j], abs(axis[j] - here))
-        if n != 2:
-            for j in range(i):
-                row[j] = row[j] ** (n / 2)
-        part = np.float32(0)
-        for j in range(i):
-            t = min(row[j] * row[j], np.float32(60)) * np.float32(1 / 16)
-            p = np.float32(1 / 720) * t + np.float32(1 / 120)
-            p = (p * t + np.float32(1 / 24)) * t + np.float32(1 / 6)
-            p = ((p * t + np.float32(0.5)) * t + np.float32(1)) * t + np.float32(1)
-            p = np.float32(1) / p
-            p *= p
-            p *= p
-            p *= p
-            part += p * p
-        total += part
-    return total
+_CHUNK = 2**15  # samples a task: enough to pay for a thread, few enough to stay in the cache
+_TRANSFORM_FROM = 1200  # templates; for fewer, visiting all pairs is faster
+_MIN_FAST_R = 0.02  # a smaller tolerance drowns in the rounding of single precision
 
 
 def fuzzy_entropy(
     x: ArrayLike, m: int = 2, r: float = 0.2, n: float = 2, *, n_jobs: int | None = None
 ) -> NDArray[np.float64]:
-    """The fuzzy entropy along the last axis."""
+    """The fuzzy entropy of each series along the last axis (Chen et al., 2007).
+
+    Take the first N - m windows of length k and subtract each one's mean. With d the Chebyshev
+    distance of two windows, φ_k is the mean of exp(-(d / (r·SD))**n) over all pairs of them. The
+    entropy is ln φ_m - ln φ_(m+1): 0 for a constant, about 2 for white noise, and the same at any
+    scale and offset. The error is below 1e-5.
+
+    Parameters
+    ----------
+    x : (..., N) samples, N ≥ m + 2. A lone column (N, 1) is one series.
+    m : the length of the windows.
+    r : the tolerance, in standard deviations of the series.
+    n : how sharply similarity falls with distance.
+    n_jobs : the most threads to use; by default, one a core. The result does not depend on it.
+
+    Returns
+    -------
+    (...) entropies; a float for one series. The time grows as N log N for m ≤ 2 with n = 2, else
+    as N². An n other than 1 to 4, or r below 0.02, takes a far slower path in double precision.
+    """
+    if not isinstance(m, Integral) or m < 1:
+        raise SfdError(f"the window length m must be a whole number from 1, not {m!r}")
+    if not (0 < r < math.inf and 0 < n < math.inf):
+        raise SfdError(f"the tolerance r and the power n must be positive, not {r!r} and {n!r}")
     series = as_series(x, m + 2, "fuzzy entropy")
-    result = np.zeros(series.shape[:-1])
-    for index in np.ndindex(result.shape):
-        row = series[index]
-        if np.ptp(row) == 0:
-            continue
-        row = (row - row.mean()) / (r * row.std())
-        for k, sign in ((m, 1), (m + 1, -1)):
-            points = np.stack([row[c : c + len(row) - m] for c in range(k)])
-            points = (points - points.mean(axis=0)).astype(np.float32)
-            result[index] += sign * np.log(_pair_sum(points, float(n)))
-    return result[()]
+    rows = series.reshape(-1, series.shape[-1])
+    chunks = np.array_split(rows, max(1, min(len(rows), math.ceil(rows.size / _CHUNK))))
+    work = partial(_entropy, m=int(m), r=float(r), n=n)
+    threads = min(len(chunks), n_jobs if n_jobs and n_jobs > 0 else numba.config.NUMBA_NUM_THREADS)
+    with ThreadPoolExecutor(threads) as pool:
+        parts = list(pool.map(work, chunks) if threads > 1 else map(work, chunks))
+    return np.concatenate(parts).reshape(series.shape[:-1])[()]
+
+
+def _entropy(rows: NDArray[np.float64], m: int, r: float, n: float) -> NDArray[np.float64]:
+    varies = (rows != rows[:, :1]).any(axis=1)
+    scaled = np.ascontiguousarray(rows[varies])
+    _scale_to_tolerance(scaled, r)
+    count = rows.shape[1] - m
+
+    def log_sum(length: int) -> NDArray[np.float64]:
+        sums = np.zeros(len(scaled))
+        if r >= _MIN_FAST_R and n in (1, 2, 3, 4):
+            sums = _fast_sum(_templates(scaled, length, count, np.dtype("f4")), int(n))
+        logs = np.log(np.maximum(sums, 1))
+        # Less than one pair's worth of similarity lies in the far tail, where rounding matters.
+        if (unsure := sums < 1).any():
+            logs[unsure] = log_sum_exactly(
+                _templates(scaled[unsure], length, count, np.dtype("f8")), n
+            )
+        return logs
+
+    entropy = np.zeros(len(rows))
+    entropy[varies] = log_sum(m) - log_sum(m + 1)
+    return entropy
+
+
+def _fast_sum(templates: NDArray[np.float32], n: int) -> NDArray[np.float64]:
+    _, length, count = templates.shape
+    if length == 1:  # a centred single sample is zero
+        return np.full(len(templates), count * (count - 1) / 2)
+    if n == 2 and length == 2:
+        return sum_twos(templates)
+    if n == 2 and length == 3 and count >= _TRANSFORM_FROM:
+        return sum_threes(templates)
+    return sum_all_pairs(templates, n)
+
+
+@kernel
+def _scale_to_tolerance(rows: NDArray[np.float64], r: float) -> None:
+    """Divides each row by r·SD in place, such that the variance neither cancels nor overflows."""
+    for row in rows:
+        first, peak, total, squares = row[0], 0.0, 0.0, 0.0
+        for i in range(len(row)):
+            row[i] -= first
+            peak = max(peak, abs(row[i]))
+        for i in range(len(row)):
+            row[i] /= peak
+            total += row[i]
+            squares += row[i] * row[i]
+        scale = len(row) / (r * math.sqrt(len(row) * squares - total * total))
+        for i in range(len(row)):
+            row[i] *= scale
+
+
+@kernel
+def _templates(rows: NDArray[np.float64], length: int, count: int, dtype: np.dtype) -> NDArray[Any]:
+    """The first `count` windows of each row, less their means: (rows, length, count)."""
+    templates: NDArray[Any] = np.empty((len(rows), length, count), dtype)
+    for series in range(len(rows)):
+        means = np.zeros(count)
+        for axis in range(length):
+            samples = rows[series, axis:]
+            for i in range(count):
+                means[i] += samples[i] * (1 / length)
+        for axis in range(length):
+            samples = rows[series, axis:]
+            for i in range(count):
+                templates[series, axis, i] = samples[i] - means[i]
+    return templates

@@ -21,12 +21,14 @@ def packet_bands(x: ArrayLike, wavelet: str, level: int) -> NDArray[np.float64]:
         raise SfdError(f"the wavelet level must be 0 or more, not {level}")
     series = as_series(x, 2**level, f"a wavelet packet of level {level}")
     usable = series.shape[-1] - series.shape[-1] % 2**level
-    bands = series[..., None, :usable].copy()  # PyWavelets refuses read-only arrays
+    offset = series[..., :1]  # kept out of the filters, or a constant would leave rounding noise
+    bands = (series[..., :usable] - offset)[..., None, :]
     for _ in range(level):
         halves = np.stack(pywt.dwt(bands, wavelet, mode="periodization"), axis=-2)
         # Every second band was mirrored by downsampling, so its halves come out swapped.
         halves[..., 1::2, :, :] = halves[..., 1::2, ::-1, :]
         bands = halves.reshape(*series.shape[:-1], 2 * bands.shape[-2], halves.shape[-1])
+    bands[..., 0, :] += offset * 2 ** (level / 2)
     return bands
 
 
