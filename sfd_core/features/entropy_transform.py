@@ -86,10 +86,10 @@ def _sort_keys(templates: NDArray[np.float32], index_bits: int) -> NDArray[np.in
     keys = np.empty(templates.shape, np.int64)
     for series in range(len(keys)):
         peak = 1.0
-        for i in range(keys.shape[2]):
+        for i in range(templates.shape[2]):
             peak = max(peak, abs(templates[series, 0, i]), abs(templates[series, 1, i]))
         scale = (1 << (61 - index_bits)) / peak
-        for i in range(keys.shape[2]):
+        for i in range(templates.shape[2]):
             first = int(templates[series, 0, i] * scale) << index_bits
             second = int(templates[series, 1, i] * scale) << index_bits
             keys[series, 0, i], keys[series, 1, i] = first + i, second + i

@@ -10,9 +10,9 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, register_model
+from numba import extending, types
 
+intrinsic: Any = extending.intrinsic  # untyped: callers leave out the first argument
 WIDTH = 16
 _INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
 _FUSE = ["contract"]  # a product and a sum may fuse, but nothing is reordered
@@ -26,8 +26,8 @@ class Lanes(types.Type):
         super().__init__(f"Lanes({dtype})")
 
 
-@register_model(Lanes)
-class _LanesModel(models.PrimitiveModel):
+@extending.register_model(Lanes)
+class _LanesModel(extending.models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
         element = manager.lookup(lanes.dtype).get_value_type()
         super().__init__(manager, lanes, ir.VectorType(element, WIDTH))
