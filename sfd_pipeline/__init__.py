@@ -1,0 +1,16 @@
+"""The Dagster pipeline, its MLflow tracking and the `sfd` command."""
+
+import os
+
+# Set here because Dagster and MLflow read some of these as they are imported.
+for _name, _value in {
+    "DAGSTER_DISABLE_TELEMETRY": "true",
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "MLFLOW_LOGGING_LEVEL": "ERROR",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",  # the default waits four minutes for a dead server
+    "MLFLOW_UV_AUTO_DETECT": "false",  # or any uv project in the working directory is uploaded
+}.items():
+    os.environ.setdefault(_name, _value)

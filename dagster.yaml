@@ -1,0 +1,3 @@
+# For a bare `dagster dev` in this folder. `sfd ui` uses the one in its home.
+telemetry:
+  enabled: false

@@ -1,0 +1,1 @@
+"""The asset graph. An asset reads its inputs, calls the library and attaches metadata."""

@@ -1,0 +1,93 @@
+"""Scoring the new model on the test set, alone and against the champion."""
+
+from dataclasses import replace
+
+import dagster as dg
+import pandas as pd
+from sfd_core.diagnoser import Diagnoser
+
+from sfd_core.data.files import write_atomically
+from sfd_core.errors import ModelError
+from sfd_core.evaluation.evaluate import Evaluation, evaluate
+from sfd_core.evaluation.figures import key_figures
+from sfd_core.evaluation.report import render_report
+from sfd_core.features.table import FeatureTable
+from sfd_pipeline.assets.metadata import table
+from sfd_pipeline.promotion import Decision, contest
+from sfd_pipeline.session import Session
+from sfd_pipeline.tracking.registry import number
+
+
+@dg.asset(group_name="evaluation", kinds={"mlflow"})
+def evaluation_report(
+    context: dg.AssetExecutionContext,
+    optimal_threshold: Diagnoser,
+    test_split: FeatureTable,
+    wpt_entropy_features: FeatureTable,
+    session: dg.ResourceParam[Session],
+) -> Decision:
+    """One HTML page: how many bad units would ship, and whether the champion should give way."""
+    training = session.training
+    with session.stage("Evaluating"):
+        evaluation = evaluate(optimal_threshold, test_split)
+        test = pd.concat([test_split.recordings, test_split.rejected], ignore_index=True)
+        decision, champion = _challenge(session, optimal_threshold, test)
+        page = render_report(
+            evaluation,
+            wpt_entropy_features,
+            title=session.dataset.name,
+            simulated=session.dataset.setup.simulated,
+            champion=champion,
+            decision=str(decision),
+        )
+    with write_atomically(training.report) as draft:
+        draft.write_text(page, encoding="utf-8")
+    metrics, headline = evaluation.metrics(), evaluation.headline()
+    training.remember(metrics=metrics, headline=headline)
+    training.run.log(metrics=metrics)
+    training.run.log_file(training.report)
+
+    figures = key_figures(evaluation)
+    context.add_output_metadata(
+        {
+            "answer": " ".join(headline),
+            "decision": str(decision),
+            "report": dg.MetadataValue.path(training.report),
+            "mlflow_run": dg.MetadataValue.url(training.run.url),
+            **{name: value for name, value in metrics.items() if name in _HEADLINE_METRICS},
+            "per_fault": table(evaluation.per_fault().round(3).reset_index(names="label")),
+            **{name: dg.MetadataValue.md(chart.markdown()) for name, chart in figures.items()},
+        }
+    )
+    return decision
+
+
+_HEADLINE_METRICS = (
+    *("escape_rate", "false_reject_rate", "exact_match"),
+    *("f_measure", "single/f_measure", "simultaneous/f_measure"),
+)
+
+
+def _challenge(
+    session: Session, challenger: Diagnoser, test: pd.DataFrame
+) -> tuple[Decision, Evaluation | None]:
+    """The decision, and the champion's scores if the whole test set is new to it."""
+    registry = session.registry
+    if not (version := registry.champion()):
+        return Decision(True, "It is the first model of this data set."), None
+    refusal = Decision(False, "", number(version))
+    if registry.overruled(version, challenger.model_id):
+        return replace(
+            refusal, reason="The champion was chosen by hand over this very model."
+        ), None
+    try:
+        champion = registry.load(version)
+    except ModelError as error:
+        return replace(refusal, promote=True, reason=f"The champion is unusable: {error}"), None
+
+    def judge(model: Diagnoser, recordings: pd.DataFrame) -> Evaluation:
+        return evaluate(model, session.features(recordings, model))
+
+    decision = Decision(*contest(challenger, champion, test, judge), number(version))
+    comparable = len(test) and not champion.has_seen(test).any()
+    return decision, judge(champion, test) if comparable else None

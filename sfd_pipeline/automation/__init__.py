@@ -1,0 +1,1 @@
+"""Retraining without anybody there: the sensor, the schedule and what they look at."""

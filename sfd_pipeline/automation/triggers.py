@@ -1,0 +1,61 @@
+"""The sensor and the nightly schedule."""
+
+import json
+import math
+import time
+from dataclasses import asdict
+
+import dagster as dg
+
+from sfd_pipeline.automation.content import Content, listing
+from sfd_pipeline.automation.watch import SETTLE_SECONDS, next_run
+from sfd_pipeline.resources import BenchResource
+
+ATTEMPTS = 3
+
+retrain = dg.define_asset_job("retrain", description="The whole graph, from files to verdicts.")
+
+
+@dg.sensor(
+    job=retrain,
+    default_status=dg.DefaultSensorStatus.RUNNING,
+    minimum_interval_seconds=math.ceil(SETTLE_SECONDS / 3),
+)
+def dataset_changed(
+    context: dg.SensorEvaluationContext, bench: BenchResource
+) -> dg.RunRequest | dg.SkipReason:
+    """Retrains once the folder's content has changed and its files have come to rest."""
+    store = bench.store
+    if not store.folder.is_dir():
+        return dg.SkipReason(f"{store.folder} cannot be reached.")
+    seen, files = json.loads(context.cursor or "{}"), listing(store.folder)
+    if seen.get("files") != files:
+        seen = {"files": files, "since": time.time()}
+        context.update_cursor(json.dumps(seen))
+    if time.time() < seen["since"] + SETTLE_SECONDS:
+        return dg.SkipReason("Waiting for the files to come to rest.")
+    if "content" in seen:
+        content = Content(**seen["content"])
+    else:
+        content = Content.of(store.folder, store.home.cache)
+        if not content.half_written:  # those are looked at again, until patience runs out
+            context.update_cursor(json.dumps(seen | {"content": asdict(content)}))
+    return next_run(context.instance, store, content, ATTEMPTS)
+
+
+@dg.schedule(
+    job=retrain, cron_schedule="0 2 * * *", default_status=dg.DefaultScheduleStatus.RUNNING
+)
+def nightly(
+    context: dg.ScheduleEvaluationContext, bench: BenchResource
+) -> dg.RunRequest | dg.SkipReason:
+    """Does the sensor's job once a night, and gives a run that it gave up on one more try."""
+    store = bench.store
+    if not store.folder.is_dir():
+        return dg.SkipReason(f"{store.folder} cannot be reached.")
+    before = listing(store.folder)
+    time.sleep(min(SETTLE_SECONDS, 30))  # a schedule has no cursor, and a minute to answer
+    if listing(store.folder) != before:
+        return dg.SkipReason("Files are still being written.")
+    content = Content.of(store.folder, store.home.cache)
+    return next_run(context.instance, store, content, ATTEMPTS + 1)

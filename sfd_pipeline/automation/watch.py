@@ -1,0 +1,62 @@
+"""What the data set needs now: nothing, new verdicts, or a new model."""
+
+import os
+import time
+
+import dagster as dg
+from filelock import Timeout
+
+from sfd_pipeline.automation.content import Content
+from sfd_pipeline.history import DATASET_TAG, close_dead_run, runs_of
+from sfd_pipeline.home import DatasetStore
+
+CONTENT_TAG = "sfd/content"
+SETTLE_SECONDS = float(os.environ.get("SFD_SETTLE_SECONDS", 15))
+_LAUNCH_SECONDS = 120  # how long a run may take from its start to taking the data set's lock
+
+
+def next_run(
+    instance: dg.DagsterInstance, store: DatasetStore, content: Content, attempts: int
+) -> dg.RunRequest | dg.SkipReason:
+    """The run that `content` calls for, unless the last `attempts` runs all failed on it."""
+    if _busy(instance, store):
+        return dg.SkipReason("A run on this data set is under way.")
+    state = store.state()
+    retrain = content.trainable != state.get("trained")
+    if awaited := [file for file, faults in content.half_written.items() if faults]:
+        return dg.SkipReason(f"Waiting for {', '.join(awaited[:5])} to be whole.")
+    if not retrain and state.get("diagnosed") in content.unlabelled:
+        return dg.SkipReason("Nothing has changed since the last run.")
+
+    wanted = content.trainable if retrain else content.unlabelled[0]
+    ended = (dg.DagsterRunStatus.FAILURE, dg.DagsterRunStatus.CANCELED)
+    failed = [
+        each
+        for each in runs_of(instance, store, attempts)
+        if each.dagster_run.tags.get(CONTENT_TAG) == wanted and each.dagster_run.status in ended
+    ]
+    if len(failed) == attempts:
+        return dg.SkipReason(
+            f"GAVE UP after {attempts} failed runs; it tries again once the data set changes. "
+            f"{state.get('failure', '')}"
+        )
+    if failed and time.time() < (failed[0].end_time or 0) + 2 * SETTLE_SECONDS * len(failed):
+        return dg.SkipReason(f"Waiting to try again. {state.get('failure', '')}")
+    return dg.RunRequest(
+        tags={DATASET_TAG: store.name, CONTENT_TAG: wanted},
+        asset_selection=None if retrain else [dg.AssetKey("diagnoses")],
+    )
+
+
+def _busy(instance: dg.DagsterInstance, store: DatasetStore) -> bool:
+    try:
+        with store.home.lock(store.name).acquire(timeout=0):
+            close_dead_run(instance, store)
+    except Timeout:
+        return True
+    return any(
+        each.dagster_run.status == dg.DagsterRunStatus.QUEUED
+        or time.time() < each.update_timestamp.timestamp() + _LAUNCH_SECONDS
+        for each in runs_of(instance, store, 5)
+        if not each.dagster_run.is_finished
+    )

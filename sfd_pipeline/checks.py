@@ -1,0 +1,81 @@
+"""Asset checks. Bad data and leakage stop a run; drift only warns."""
+
+from collections.abc import Iterator
+
+import dagster as dg
+import pandas as pd
+from sfd_core.diagnoser import Diagnoser
+
+from sfd_core.data.check import find_problems
+from sfd_core.data.labels import NORMAL
+from sfd_core.data.splits import leaks, split_by_unit
+from sfd_core.errors import DatasetError, ModelError
+from sfd_pipeline.assets.champion import diagnoses
+from sfd_pipeline.assets.data import raw_signals
+from sfd_pipeline.assets.metadata import table
+from sfd_pipeline.automation.content import arrival
+from sfd_pipeline.diagnoses import verdicts
+from sfd_pipeline.session import Session
+
+MOST_RECENT, FEWEST_RECENT = 20, 5
+_WARN, _ERROR = dg.AssetCheckSeverity.WARN, dg.AssetCheckSeverity.ERROR
+
+
+@dg.asset_check(asset=raw_signals, blocking=True)
+def data_quality(session: dg.ResourceParam[Session]) -> Iterator[dg.AssetCheckResult]:
+    """What `sfd check` lists. An error stops the training; an unreadable file is left out."""
+    recordings = session.survey
+    problems = find_problems(session.dataset, recordings[recordings["faults"] != ""])
+    errors = [str(problem) for problem in problems if problem.severity == "error"]
+    yield dg.AssetCheckResult(
+        passed=not problems,
+        severity=_ERROR if errors else _WARN,
+        metadata={"problems": table(pd.DataFrame(problems))} if problems else {},
+    )
+    if errors:  # Dagster would stop the run too, but without saying why
+        raise DatasetError("\n".join(errors[:5]))
+
+
+@dg.asset_check(asset=raw_signals, blocking=True)
+def no_split_leakage(raw_signals: pd.DataFrame) -> dg.AssetCheckResult:
+    """No unit, and no signal under two names, lies in two splits."""
+    found = leaks(raw_signals)
+    metadata = {"split_by_unit": split_by_unit(raw_signals), "leaks": "\n".join(found[:20])}
+    return dg.AssetCheckResult(passed=not found, metadata=metadata)
+
+
+@dg.asset_check(asset=raw_signals)
+def no_drift_in_labelled(session: dg.ResourceParam[Session]) -> dg.AssetCheckResult:
+    """Healthy recordings that are new to the champion still lie near its baseline."""
+    try:
+        champion = session.champion()
+    except ModelError:
+        return dg.AssetCheckResult(passed=True, metadata={"recordings": 0})
+    healthy = session.survey[session.survey["faults"] == NORMAL]
+    return _drift(session, champion, healthy[~champion.has_seen(healthy)])
+
+
+@dg.asset_check(asset=diagnoses)
+def no_drift_in_unlabelled(session: dg.ResourceParam[Session]) -> dg.AssetCheckResult:
+    """Unlabelled recordings in which no fault is found still lie near the champion's baseline."""
+    return _drift(session, session.champion(), session.survey[session.survey["faults"] == ""])
+
+
+def _drift(session: Session, champion: Diagnoser, recordings: pd.DataFrame) -> dg.AssetCheckResult:
+    """Warn once the latest arrivals are half the way from the usual deviation to its limit."""
+    usable = recordings[recordings["problem"] == ""]
+    arrivals = usable["file"].map(lambda file: arrival(session.store.folder / file))
+    recent = usable.loc[arrivals.sort_values().index[-MOST_RECENT:]]
+    judged = verdicts(champion, session.features(recent, champion))
+    healthy = judged["faults"].eq("") | judged["file"].isin(recent["file"][recent["faults"] != ""])
+    deviations = judged["deviation"][healthy].dropna()
+    if len(deviations) < FEWEST_RECENT:
+        return dg.AssetCheckResult(passed=True, metadata={"recordings": len(deviations)})
+    median, limit = float(deviations.median()), (champion.typical_deviation + 1) / 2
+    metadata = {
+        "recordings": len(deviations),
+        "median_deviation": median,
+        "in_training": champion.typical_deviation,
+        "warns_above": limit,
+    }
+    return dg.AssetCheckResult(passed=median <= limit, severity=_WARN, metadata=metadata)

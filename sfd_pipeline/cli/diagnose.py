@@ -1,0 +1,109 @@
+"""sfd diagnose"""
+
+import math
+import os
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sfd_pipeline.cli.choice import add_model_options, chosen_model
+from sfd_pipeline.cli.output import check_target, print_json, remark, say
+
+if TYPE_CHECKING:
+    from sfd_core.diagnoser import Diagnoser
+
+    from sfd_core.data.dataset import Source
+
+STATUS = {"pass": 0, "faults": 1, "unknown": 1, "invalid": 2}
+
+
+def _speed(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise ArgumentTypeError(f"must be a positive number, not {text}")
+    return float(text)
+
+
+def arguments(parser: ArgumentParser) -> None:
+    """Give a verdict on each recording. Status 0: all pass; 1: some do not; 2: some are invalid."""
+    add = parser.add_argument
+    add("paths", nargs="+", type=Path, metavar="PATH", help="recordings, or folders of them")
+    add_model_options(parser)
+    add("--rpm", type=_speed, metavar="N", help="nominal speed of the input shaft")
+    add("--sample-rate", type=_speed, metavar="HZ", help="for files that carry none")
+    add("--report", type=Path, metavar="FILE", help="write the evidence as an HTML page")
+    add("--csv", type=Path, metavar="FILE", help="write the verdicts as CSV")
+    parser.set_defaults(command=command)
+
+
+def command(args: Namespace) -> int:
+    from sfd_core.data.dataset import find_recordings
+
+    check_target(args.csv, "file,sha256,".encode("utf-8-sig"))
+    check_target(args.report, b"<!doctype html")
+    model = chosen_model(args, args.paths)
+    sources = [
+        each._replace(rpm=args.rpm or each.rpm, sample_rate=args.sample_rate or each.sample_rate)
+        for each in find_recordings(args.paths)
+    ]
+    rows = []
+    for row in diagnose_all(model, sources):
+        rows.append(row)
+        if args.json:
+            print_json(row)
+        else:
+            say(f"{row['verdict']:8}{row['file']}  {_details(row)}".rstrip())
+    if len(rows) > 1:
+        counts = Counter(row["verdict"] for row in rows)
+        remark(", ".join(f"{counts[verdict]} {verdict}" for verdict in STATUS if counts[verdict]))
+    if args.csv:
+        _write_csv(rows, model, args.csv)
+    if args.report:
+        _write_report(sources, model, args.report)
+    return max(STATUS[row["verdict"]] for row in rows)
+
+
+def diagnose_all(model: "Diagnoser", sources: Sequence["Source"]) -> Iterator[dict[str, Any]]:
+    """A row for each file, in order, worked out on all cores."""
+    from sfd_core.data.hashing import file_hash
+
+    def diagnose(source: "Source") -> dict[str, Any]:
+        found = model.diagnose_file(source.path, rpm=source.rpm, sample_rate=source.sample_rate)
+        identity = {"file": str(source.path), "sha256": file_hash(source.path)}
+        return identity | {"model_id": model.model_id} | asdict(found)
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        yield from pool.map(diagnose, sources)
+
+
+def _details(row: dict[str, Any]) -> str:
+    faults = " + ".join(f"{name} ({row['probabilities'][name]:.2f})" for name in row["faults"])
+    return faults or ("" if row["verdict"] == "pass" else row["reason"])
+
+
+def _write_csv(rows: list[dict[str, Any]], model: "Diagnoser", path: Path) -> None:
+    import pandas as pd
+
+    from sfd_core.evaluation.export import write_csv
+
+    frame = pd.DataFrame(rows)
+    probabilities = pd.DataFrame(list(frame.pop("probabilities")), columns=list(model.faults))
+    frame["faults"] = frame["faults"].map("+".join)
+    write_csv(frame.join(probabilities.rename(columns="p({})".format)), path)
+
+
+def _write_report(sources: Sequence["Source"], model: "Diagnoser", path: Path) -> None:
+    from sfd_core.evidence import explain_file
+
+    from sfd_core.data.files import write_atomically
+    from sfd_core.evaluation.verdict_report import render_verdicts
+
+    evidence = [
+        (str(each.path), explain_file(model, each.path, rpm=each.rpm, sample_rate=each.sample_rate))
+        for each in sources
+    ]
+    with write_atomically(path) as draft:
+        draft.write_text(render_verdicts(model, evidence), encoding="utf-8")

@@ -1,0 +1,146 @@
+"""sfd models, promote, rollback and diff"""
+
+from argparse import ArgumentParser, Namespace
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sfd_core.errors import ModelError
+from sfd_pipeline.cli.choice import add_dataset_option
+from sfd_pipeline.cli.diagnose import diagnose_all
+from sfd_pipeline.cli.output import print_json, print_rows, remark, say
+
+if TYPE_CHECKING:
+    from mlflow.entities.model_registry import ModelVersion
+
+    from sfd_pipeline.tracking.registry import Registry
+
+
+def list_arguments(parser: ArgumentParser) -> None:
+    """List the registered models, and why each was promoted or not."""
+    add_dataset_option(parser)
+    parser.set_defaults(command=list_models)
+
+
+def promote_arguments(parser: ArgumentParser) -> None:
+    """Make a version the champion."""
+    parser.add_argument("version", type=int, help="as `sfd models` lists it")
+    add_dataset_option(parser)
+    parser.set_defaults(command=promote)
+
+
+def rollback_arguments(parser: ArgumentParser) -> None:
+    """Bring back the version that the champion replaced."""
+    add_dataset_option(parser)
+    parser.set_defaults(command=roll_back)
+
+
+def diff_arguments(parser: ArgumentParser) -> None:
+    """List the recordings on which two models differ. Status 1 if there are any."""
+    for name in ("first", "second"):
+        parser.add_argument(name, help="a version, `champion`, a .sfd file or an MLflow URI")
+    parser.add_argument(
+        "paths", nargs="*", type=Path, metavar="PATH", help="recordings; default: the data set"
+    )
+    add_dataset_option(parser)
+    parser.set_defaults(command=diff)
+
+
+def _registry(args: Namespace, paths: list[Path] | None = None) -> "Registry":
+    from sfd_pipeline.home import Home
+    from sfd_pipeline.tracking.lookup import choose_dataset, registered_models
+    from sfd_pipeline.tracking.registry import Registry
+
+    home = Home.resolve(args.home)
+    names = [model.name for model in registered_models(home)]
+    return Registry(home, choose_dataset(home, names, args.owner, paths or ()))
+
+
+def list_models(args: Namespace) -> int:
+    from sfd_pipeline.home import Home
+    from sfd_pipeline.tracking.lookup import registered_models
+    from sfd_pipeline.tracking.registry import Registry
+
+    home = Home.resolve(args.home)
+    names = (
+        [_registry(args).name] if args.owner else [model.name for model in registered_models(home)]
+    )
+    if not names:
+        remark(f"No model has been trained in {home.path}.")
+    for registry in (Registry(home, name) for name in names):
+        champion = registry.champion()
+        rows = [_describe(registry, version, champion) for version in registry.versions()]
+        if not args.json:
+            say(f"{registry.name}: {registry.folder()}")
+            rows = [row | {"champion": "*" * row.pop("champion")} for row in rows]
+        print_rows(
+            [{"dataset": registry.name} | row if args.json else row for row in rows], args.json
+        )
+        if failure := home.dataset(registry.folder()).state().get("failure"):
+            remark(f"The last run on {registry.name} failed. {failure}")
+    return 0
+
+
+def _describe(
+    registry: "Registry", version: "ModelVersion", champion: "ModelVersion | None"
+) -> dict[str, Any]:
+    run = registry.client.get_run(version.run_id).data
+    trained = datetime.fromtimestamp(version.creation_timestamp / 1000)
+    return {
+        "version": int(version.version),
+        "champion": bool(champion and champion.version == version.version),
+        "model_id": version.tags.get("model_id"),
+        "trained": trained.isoformat(" ", "minutes"),
+        "preset": run.tags.get("preset"),
+        **{name: run.metrics.get(name) for name in ("f_measure", "escape_rate")},
+        "decision": " ".join(version.tags.get(key, "") for key in ("decision", "by_hand")).strip(),
+    }
+
+
+def promote(args: Namespace) -> int:
+    return _announce(_registry(args).promote_by_hand(args.version), args)
+
+
+def roll_back(args: Namespace) -> int:
+    return _announce(_registry(args).roll_back(), args)
+
+
+def _announce(champion: "ModelVersion", args: Namespace) -> int:
+    name, version, model_id = champion.name, int(champion.version), champion.tags.get("model_id")
+    if args.json:
+        print_json({"dataset": name, "version": version, "model_id": model_id})
+    else:
+        say(f"Version {version} (model {model_id}) is now the champion of {name}.")
+    return 0
+
+
+def diff(args: Namespace) -> int:
+    from sfd_core.data.dataset import find_recordings
+    from sfd_pipeline.home import Home
+    from sfd_pipeline.tracking.lookup import CHAMPION, load_model
+
+    def source(model: str) -> str:
+        if model != CHAMPION and not model.isdecimal():
+            return model
+        registry = _registry(args, args.paths)
+        version = registry.champion() if model == CHAMPION else registry.version(int(model))
+        if not version:
+            raise ModelError(f"{registry.name} has no champion.")
+        return version.source
+
+    models = [
+        load_model(Home.resolve(args.home), source(each)) for each in (args.first, args.second)
+    ]
+    recordings = find_recordings(args.paths or [_registry(args).folder()])
+    first, second = (
+        ["+".join(row["faults"]) or row["verdict"] for row in diagnose_all(model, recordings)]
+        for model in models
+    )
+    rows = [
+        {"file": str(recording.path), "first": one, "second": other}
+        for recording, one, other in zip(recordings, first, second, strict=True)
+        if one != other
+    ]
+    print_rows(rows, args.json)
+    remark(f"The verdicts differ on {len(rows):,} of {len(recordings):,} recordings.")
+    return 1 if rows else 0

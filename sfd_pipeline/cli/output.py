@@ -1,0 +1,89 @@
+"""Results go to standard output, progress and remarks to standard error. Text is never markup."""
+
+import json
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from sfd_core.data.cache import Progress
+from sfd_core.errors import SfdError
+
+_CONTROLS = {code: f"\\x{code:02x}" for code in (*range(10), *range(11, 32), *range(127, 160))}
+
+
+def say(text: str = "") -> None:
+    print(text.translate(_CONTROLS), flush=True)
+
+
+def remark(text: str) -> None:
+    print(text.translate(_CONTROLS), file=sys.stderr, flush=True)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, default=str), flush=True)
+
+
+def print_table(rows: Sequence[Mapping[str, object]]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+
+    def cell(value: object) -> str:
+        if value is None or value != value:
+            return "-"
+        return f"{value:.3f}" if isinstance(value, float) else str(value).translate(_CONTROLS)
+
+    table = Table(box=None, pad_edge=False)
+    for name in rows[0] if rows else ():
+        table.add_column(name, overflow="fold")
+    for row in rows:
+        table.add_row(*map(cell, row.values()))
+    width = None if sys.stdout.isatty() else 10_000  # for a program, one line a row
+    Console(markup=False, emoji=False, highlight=False, width=width).print(table)
+
+
+def print_rows(rows: Sequence[Mapping[str, object]], as_json: bool) -> None:
+    """A table, or one line of JSON a row."""
+    if not as_json:
+        print_table(rows)
+    for row in rows if as_json else ():
+        print_json(row)
+
+
+@contextmanager
+def progress_bars() -> Iterator[Progress]:
+    """A bar for each stage on a terminal; elsewhere, nothing."""
+    if not sys.stderr.isatty():
+        yield lambda stage, done, total: None
+        return
+
+    from rich import progress
+    from rich.console import Console
+
+    bars = progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+        console=Console(file=sys.stderr),
+        redirect_stdout=False,
+    )
+    tasks: dict[str, progress.TaskID] = {}
+
+    def show(stage: str, done: int, total: int) -> None:
+        if stage not in tasks or done < bars.tasks[tasks[stage]].completed:
+            tasks[stage] = bars.add_task(stage)
+        bars.update(tasks[stage], completed=done, total=total)
+
+    with bars:
+        yield show
+
+
+def check_target(path: Path | None, start: bytes) -> None:
+    """Refuse early to write to `path`, unless it is new or begins as such output does."""
+    if path and path.exists():
+        with path.open("rb") as file:
+            if not start.lower().startswith(file.read(len(start)).lower()):
+                raise SfdError(
+                    f"{path} exists and was not written by this option. Name a new file."
+                )

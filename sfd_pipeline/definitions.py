@@ -1,0 +1,17 @@
+"""What `dagster dev` and `sfd ui` load. SFD_HOME and SFD_DATASET say where things are."""
+
+import os
+
+import dagster as dg
+
+from sfd_pipeline.graph import build_definitions
+from sfd_pipeline.home import Home
+from sfd_pipeline.resources import BenchResource
+from sfd_pipeline.studies import STUDY_JOBS
+
+_home, _folder = Home.resolve(), os.environ.get("SFD_DATASET")
+_store = _home.dataset(_folder) if _folder else _home.latest_dataset()
+
+defs = dg.Definitions.merge(
+    build_definitions(BenchResource.of(_store)), dg.Definitions(jobs=STUDY_JOBS)
+)

@@ -1,0 +1,27 @@
+"""Telling the failures that a user can mend from faults in the program."""
+
+import sqlite3
+
+from sfd_core.errors import SfdError
+
+
+def explain(error: BaseException | None) -> str | None:
+    """A message for `error` if bad input or the surroundings caused it, however it was wrapped."""
+    message = None
+    while error:
+        library = type(error).__module__.partition(".")[0]  # named, so as not to import them
+        if isinstance(error, SfdError):
+            return str(error)
+        if library in ("requests", "urllib3"):
+            return "The MLflow server does not answer. Check MLFLOW_TRACKING_URI and the server."
+        if isinstance(error, sqlite3.Error):
+            return f"A database of the home cannot be used: {error}. Is its disk full or read-only?"
+        if library == "psycopg2":
+            return f"PostgreSQL cannot be used: {str(error).strip()}"
+        if isinstance(error, OSError):
+            place = f"{error.filename}: " if error.filename else ""
+            message = place + (error.strerror or str(error))
+        elif library == "mlflow":
+            message = message or f"MLflow: {error}"
+        error = error.__cause__ or error.__context__
+    return message

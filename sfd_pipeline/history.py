@@ -1,0 +1,51 @@
+"""A data set's runs in Dagster: why one failed, closing one that died, forgetting old ones."""
+
+import shutil
+from pathlib import Path
+
+import dagster as dg
+
+from sfd_pipeline.home import DatasetStore
+from sfd_pipeline.tracking.runs import fail_unfinished
+
+DATASET_TAG = "sfd/dataset"
+KEPT_RUNS = 200
+_DIED = "The run's process ended before the run did."
+
+
+def runs_of(instance: dg.DagsterInstance, store: DatasetStore, limit: int) -> list[dg.RunRecord]:
+    """Newest first."""
+    return list(instance.get_run_records(dg.RunsFilter(tags={DATASET_TAG: store.name}), limit))
+
+
+def failure_of(instance: dg.DagsterInstance, run_id: str) -> str:
+    """The first cause of the first step that failed; empty if none did."""
+    for entry in instance.all_logs(run_id, dg.DagsterEventType.STEP_FAILURE):
+        error = entry.get_dagster_event().step_failure_data.error
+        while error and error.cause and (error.cls_name or "").startswith("Dagster"):
+            error = error.cause
+        return f"{entry.step_key}: {error.message.strip() if error else 'failed'}"[:2000]
+    return ""
+
+
+def close_dead_run(instance: dg.DagsterInstance, store: DatasetStore) -> None:
+    """Call with the data set's lock held: a run that is still noted as running has then died."""
+    if not (run_id := store.state().get("running")):
+        return
+    if (run := instance.get_run_by_id(run_id)) and not run.is_finished:
+        instance.report_run_failed(run, _DIED)
+    fail_unfinished(store.home, store.name, run_id, _DIED)
+    for draft in store.path.rglob(".*.draft"):
+        draft.unlink()
+    store.remember(running=None, failure=_DIED)
+
+
+def prune_runs(instance: dg.DagsterInstance, store: DatasetStore) -> None:
+    ids = instance.get_run_ids(dg.RunsFilter(tags={DATASET_TAG: store.name}))
+    for run_id in ids[KEPT_RUNS:]:
+        instance.delete_run(run_id)
+        # Dagster leaves the run's emptied database and its captured output behind.
+        root = Path(instance.root_directory)
+        shutil.rmtree(root / "storage" / run_id, ignore_errors=True)
+        for file in root.glob(f"history/runs/{run_id}.db*"):
+            file.unlink()
