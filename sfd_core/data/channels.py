@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from sfd_core.data.decoding import squash
 from sfd_core.data.setup import SETUP_FILE, Setup
+from sfd_core.data.units import split_unit
 from sfd_core.errors import DatasetError, RecordingError
 
 # Names that acquisition software makes up: they tell a channel's place, not what it measures.
@@ -81,8 +82,7 @@ def _resolve(setup: Setup, names: Sequence[str]) -> tuple[tuple[int, ...], int |
         if isinstance(channel, int):
             return range(1, len(names) + 1).index(channel)
         # A column "acc (g)" is read as the channel "acc", but may be asked for in full.
-        bare = squash(re.sub(r"[(\[].*", "", channel))
-        return keys.index(squash(channel) if squash(channel) in keys else bare or channel)
+        return keys.index(squash(split_unit(channel)[0]) or channel)
 
     try:
         tacho = place(setup.tacho.channel) if setup.tacho else None

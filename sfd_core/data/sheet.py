@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from sfd_core.data.decoding import read_text, squash
+from sfd_core.data.decoding import parse_rate, read_text, squash
 from sfd_core.data.labels import canonical_label
 from sfd_core.data.problem import Problem
 from sfd_core.errors import DatasetError
@@ -188,25 +188,11 @@ def _quantity(cell: str, column: str, unit: str) -> float:
     """A speed or a rate, as in "1200", "1 200,5 rpm", "12,000" or "51.2 kHz"."""
     if cell.lower() in _BLANK:
         return math.nan
-    text = re.sub(rf"[\s'’]|({unit})$", "", cell.lower())
-    factor, text = (1000, text[:-1]) if text.endswith("k") else (1, text)
-    if factor == 1 and re.fullmatch(r"[1-9]\d?\.\d{3}", text):
-        raise DatasetError(
-            f"`{column}` is {cell!r}, which may be {text.replace('.', '')} or {float(text):g}"
-        )
-    if factor == 1 and (
-        grouped := re.fullmatch(
-            r"([1-9]\d{0,2}(?:,\d{3})+)(\.\d*)?|([1-9]\d{0,2}(?:\.\d{3})+)(,\d+)", text
-        )
-    ):
-        text = re.sub(r"\D", "", grouped[1] or grouped[3]) + (grouped[2] or grouped[4] or "")
+    text = re.sub(rf"\s*({unit})$", "", cell.lower())
     try:
-        number = float(text.replace(",", ".")) * factor
-    except ValueError:
-        number = math.nan
-    if not 0 < number < math.inf:
-        raise DatasetError(f"`{column}` is {cell!r}, not a positive number")
-    return number
+        return parse_rate(text)
+    except ValueError as error:
+        raise DatasetError(f"`{column}` is {cell!r}, {error}") from None
 
 
 def _split(cell: str) -> str:

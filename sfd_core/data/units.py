@@ -20,11 +20,13 @@ KNOWN_UNITS = {  # the quantity, and the size in its SI unit
     "Pa": ("pressure", 1.0),
     "N": ("force", 1.0),
 }
+SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0}
 
 
 def _plain(text: str) -> str:
     text = re.sub(r"[\s^*·.()\[\]']", "", unicodedata.normalize("NFKC", text).lower())
-    return re.sub(r"/s/s$|s[-−]2$", "/s2", text.replace("sec", "s").replace("μ", "u"))
+    text = re.sub(r"sec(ond)?s?", "s", re.sub("μ|micro", "u", text).replace("milli", "m"))
+    return re.sub(r"/s/s$|s[-−]2$", "/s2", text)
 
 
 _SPELLINGS = {_plain(unit): unit for unit in KNOWN_UNITS} | {
@@ -51,3 +53,27 @@ def conversion(source: str, target: str) -> float | None:
         return 1.0
     (quantity, size), (target_quantity, target_size) = KNOWN_UNITS[source], KNOWN_UNITS[target]
     return size / target_size if quantity == target_quantity else None
+
+
+def seconds_in(unit: str) -> float | None:
+    """The length of a unit of time; None for anything else."""
+    return SECONDS.get(_plain(unit))
+
+
+def is_unit(text: str) -> bool:
+    return bool(canonical_unit(text) or seconds_in(text)) or _plain(text) in ("hz", "khz", "rpm")
+
+
+def split_unit(heading: str) -> tuple[str, str]:
+    """The name and the unit in a heading such as "acc (g)", "t [ms]", "acc / g" or "time_ms"."""
+    heading = heading.strip()
+    match = re.fullmatch(r"(.*?) ?[(\[]([^()\[\]]+)[)\]]", heading)
+    if match and is_unit(match[2]):
+        return match[1], match[2].strip()
+    # Without brackets only time and acceleration are safe: the v of "acc_v" is "vertical".
+    for gap in re.finditer(r" in | ?/ ?|[_ ]", heading[:200]):
+        unit = heading[gap.end() :]
+        quantity, _ = KNOWN_UNITS.get(canonical_unit(unit.replace("_", "/")), ("", 0))
+        if quantity in ("acceleration", "velocity") or seconds_in(unit):
+            return heading[: gap.start()], unit.replace("_", "/")
+    return heading, ""

@@ -34,3 +34,11 @@ def shortfall(found: int, announced: int, what: str = "samples") -> str:
     if found >= announced:
         return ""
     return f"the file is truncated: it holds {found:,} of the {announced:,} {what} it announces"
+
+
+def check_unpacked(size: int) -> None:
+    """Refuse a compressed file whose content, in bytes, is past the limit."""
+    if size > MAX_FILE_BYTES:
+        raise RecordingError(
+            f"it unpacks to {size / 2**30:.1f} GiB; the limit is {MAX_FILE_BYTES >> 30} GiB"
+        )

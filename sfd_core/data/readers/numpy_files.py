@@ -1,0 +1,41 @@
+"""NPY and NPZ. Arrays of Python objects are pickles, and are never loaded."""
+
+import zipfile
+from pathlib import Path
+
+import numpy as np
+
+from sfd_core.data.readers.columns import Column, assemble
+from sfd_core.data.readers.contents import Contents, check_size, check_unpacked
+from sfd_core.data.readers.variables import from_variables
+from sfd_core.data.recording import channels_first
+from sfd_core.data.setup import Setup
+from sfd_core.errors import RecordingError
+
+
+def read(path: Path, setup: Setup) -> Contents:
+    try:
+        if path.suffix.lower() == ".npz":
+            return from_variables(_unpack(path), setup, path)
+        array = np.lib.format.open_memmap(path, mode="r")  # its size is known before it is read
+    except ValueError as error:
+        if "object" not in str(error).lower() or isinstance(error, RecordingError):
+            raise
+        raise RecordingError("it holds pickled Python objects; save plain arrays") from error
+    if array.dtype.names:
+        check_size(len(array.dtype.names), array.size)
+        fields = [name for name in array.dtype.names if array[name].dtype.kind in "iufcmM"]
+        return assemble([Column.headed(array[n].ravel(), n) for n in fields], setup, set())
+    matrix = channels_first(array)
+    check_size(*matrix.shape)
+    return assemble([Column(channel) for channel in matrix], setup, set())
+
+
+def _unpack(path: Path) -> dict[str, np.ndarray]:
+    arrays = {}
+    with zipfile.ZipFile(path) as archive:
+        check_unpacked(sum(member.file_size for member in archive.infolist()))
+        for name in archive.namelist():
+            with archive.open(name) as member:
+                arrays[name.removesuffix(".npy")] = np.lib.format.read_array(member)
+    return arrays

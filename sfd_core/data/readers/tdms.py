@@ -1,0 +1,86 @@
+"""National Instruments' TDMS. The channels of one group are a recording."""
+
+import logging
+import struct
+from pathlib import Path
+from typing import BinaryIO
+
+from nptdms import TdmsChannel, TdmsFile
+from nptdms.log import log_manager
+
+from sfd_core.data.readers.clock import stored_rates
+from sfd_core.data.readers.columns import Column, assemble
+from sfd_core.data.readers.contents import Contents, check_size, shortfall
+from sfd_core.data.readers.variables import choose, named
+from sfd_core.data.setup import Setup
+from sfd_core.errors import RecordingError
+
+_LEAD_IN = 28
+_BIG_ENDIAN = 1 << 6
+
+log_manager.set_level(logging.ERROR)  # what npTDMS only warns of is raised here
+
+
+def read(path: Path, setup: Setup) -> Contents:
+    # Given a path, npTDMS would trust an index file that may be older than the data.
+    with path.open("rb") as stream:
+        _check_whole(stream)
+        file = TdmsFile.open(stream)
+        if file.file_status.channel_statuses:
+            raise RecordingError("the file is truncated or damaged: its last segment is incomplete")
+        channels = _signal(file, setup, path)
+        check_size(len(channels), max(map(len, channels)))
+        columns = [
+            Column.headed(channel[:], channel.name, str(channel.properties.get("unit_string", "")))
+            for channel in channels
+        ]
+    rates = set()
+    for channel in channels:
+        properties = dict(channel.properties)
+        axis = f"{properties.get('wf_xname')} {properties.get('wf_xunit_string')}".lower()
+        if "freq" in axis or "hz" in axis:
+            raise RecordingError("it holds a spectrum, not a time signal")
+        if properties.get("wf_increment") == 1:  # LabVIEW's default, for data without timing
+            del properties["wf_increment"]
+        rates |= stored_rates(properties.items())
+    if len(rates) > 1 and max(rates) > 1.01 * min(rates):
+        raise RecordingError("its channels differ in sample rate")
+    above = [*file.properties.items(), *file[channels[0].group_name].properties.items()]
+    return assemble(columns, setup, rates or stored_rates(above))
+
+
+def _signal(file: TdmsFile, setup: Setup, path: Path) -> list[TdmsChannel]:
+    """A group's channels, or those that `variable` lists as "group/channel"."""
+    channels = {
+        f"{group.name}/{channel.name}": channel
+        for group in file.groups()
+        for channel in group.channels()
+        if len(channel) > 1 and channel.dtype.kind in "iufcM"
+    }
+    groups = dict.fromkeys(channel.group_name for channel in channels.values())
+    if setup.variable and all(
+        named(channels, n, path) and not named(groups, n, path) for n in setup.variable
+    ):
+        return [channels[name] for name in choose(channels, setup, path, "channel")]
+    chosen = choose(groups, setup, path, "group")
+    members = {name: c for name, c in channels.items() if c.group_name in chosen}
+    if len({len(channel) for channel in members.values()}) > 1:
+        choose(members, Setup(), path, "unequally long channel")
+    return list(members.values())
+
+
+def _check_whole(stream: BinaryIO) -> None:
+    """npTDMS silently drops a segment that is cut within its header."""
+    size, end = stream.seek(0, 2), 0
+    while end < size:
+        stream.seek(end)
+        lead_in = stream.read(_LEAD_IN).ljust(_LEAD_IN, b"\0")
+        if not b"TDSm".startswith(lead_in[:4].rstrip(b"\0") or b"?"):
+            raise ValueError(f"no segment starts at byte {end:,}")
+        order = ">" if lead_in[4] & _BIG_ENDIAN else "<"
+        end += _LEAD_IN + struct.unpack_from(f"{order}Q", lead_in, 12)[0]
+    if end >= 2**64:
+        raise RecordingError("the file is truncated: its last segment was never finished")
+    if missing := shortfall(size, end, "bytes"):
+        raise RecordingError(missing)
+    stream.seek(0)
