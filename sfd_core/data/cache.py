@@ -16,6 +16,10 @@ FORMAT = 1
 _BATCH = 256  # results saved at a time, and so the most that a crash can cost
 
 
+class Transient(bytes):
+    """A result that is not kept, such as a failure that may have been the network's."""
+
+
 def cache_key(*parts: object) -> str:
     """A digest of everything that a result depends on; each part must have a stable repr."""
     return hashlib.sha256(repr(parts).encode()).hexdigest()
@@ -79,6 +83,6 @@ class Cache:
                     fresh[key] = value
                     if progress:
                         progress(stage, start + len(fresh), len(missing))
-                self.put(fresh)
+                self.put({k: v for k, v in fresh.items() if not isinstance(v, Transient)})
                 results.update(fresh)
         return [results[key] for key in keys], computed

@@ -1,0 +1,103 @@
+"""What healthy units look like, so that a fault that was never taught does not pass."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import stdtrit
+
+from sfd_core.models.examples import Examples, speed_steps
+from sfd_core.models.scaling import Scaling
+
+_STRONGEST = 6  # features that make up a distance: a fault may show in only a few
+_ENOUGH_FOR_A_SPEED = 10  # healthy units
+_SAME_SPEED = 1.02
+_TAIL = 1.15  # the largest of many features has a longer tail than a log-normal
+_FOLDS = 10
+
+
+def upper_bound(values: np.ndarray, risk: float, least_spread: float) -> float:
+    """What the next value exceeds with this risk, if these are normal but for a few strays."""
+    centre = np.median(values)
+    robust = max(1.4826 * np.median(np.abs(values - centre)), least_spread)
+    spread = max(np.clip(values - centre, -3 * robust, 3 * robust).std(), least_spread)
+    quantile = stdtrit(max(len(values) - 1, 4), 1 - risk)
+    return float(centre + quantile * spread * np.sqrt(1 + 1 / len(values)))
+
+
+@dataclass(frozen=True, eq=False)
+class HealthyRange:
+    """The standardised features of the healthy units between two speeds."""
+
+    slowest: float
+    fastest: float
+    centre: np.ndarray
+    spread: np.ndarray
+    limit: float = 1.0
+
+    @classmethod
+    def of(cls, standardised: np.ndarray, rpm: np.ndarray, limit: float = 1.0) -> Self:
+        # One faulty unit that is labelled healthy must not widen the range.
+        median = np.median(standardised, axis=0)
+        usual = 1.4826 * np.median(np.abs(standardised - median), axis=0)
+        reach = 4 * np.maximum(usual, np.median(usual))
+        tamed = np.clip(standardised, median - reach, median + reach)
+        n, variance = len(tamed), tamed.var(axis=0)
+        spread = np.sqrt((n * variance + 6 * np.median(variance)) / (n + 5) + 0.05)
+        return cls(float(rpm.min()), float(rpm.max()), tamed.mean(axis=0), spread, limit)
+
+    def distances(self, standardised: np.ndarray) -> np.ndarray:
+        return (standardised - self.centre) / self.spread
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    """A range for each speed with enough healthy units, and last, one for any speed."""
+
+    scaling: Scaling
+    ranges: tuple[HealthyRange, ...]
+    typical: float
+    """The median deviation of held-out healthy units."""
+
+    @classmethod
+    def fit(cls, examples: Examples, scaling: Scaling, risk: float) -> Self:
+        """Set each limit so that a new healthy unit exceeds it with this risk."""
+        features = examples.features[examples.healthy]
+        standardised, rpm = scaling.standardise(features), features[:, 0]
+        group, step = examples.group[examples.healthy], speed_steps(rpm)
+        by_group = np.unique(group, return_inverse=True)[1] % _FOLDS
+        parts = [
+            (step == each, by_group[step == each])
+            for each in np.unique(step)
+            if len(set(group[step == each])) >= _ENOUGH_FOR_A_SPEED
+        ]
+        # A speed without a range of its own is as far from the others as a held-out speed is.
+        several = step.max() > 0
+        parts.append((step >= 0, step if several else examples.fold[examples.healthy]))
+        ranges, typical = [], []
+        for rows, fold in parts:
+            own, speeds, scores = standardised[rows], rpm[rows], np.ones(rows.sum())
+            for held in (fold == each for each in np.unique(fold)):
+                known = held if held.all() else ~held
+                distances = HealthyRange.of(own[known], speeds[known]).distances(own[held])
+                scores[held] = _strongest(distances, scaling.is_power)
+            limit = _TAIL * np.exp(upper_bound(np.log(np.maximum(scores, 1)), risk, 0.08))
+            ranges.append(HealthyRange.of(own, speeds, limit))
+            typical.append(np.median(scores) / limit)
+        return cls(scaling, tuple(ranges), float(np.median(typical[:-1] or typical)))
+
+    def range_at(self, rpm: float) -> HealthyRange:
+        near = (r for r in self.ranges if r.slowest / _SAME_SPEED <= rpm <= r.fastest * _SAME_SPEED)
+        return next(near, self.ranges[-1])
+
+    def deviation(self, features: np.ndarray) -> np.ndarray:
+        """For each window of a recording, its distance from healthy; 1 is the limit."""
+        healthy = self.range_at(features[:, 0].mean())
+        distances = healthy.distances(self.scaling.standardise(features))
+        return _strongest(distances, self.scaling.is_power) / healthy.limit
+
+
+def _strongest(distances: np.ndarray, is_power: np.ndarray) -> np.ndarray:
+    """Damage adds power, so where there are powers, only their rises count."""
+    rises = distances[:, is_power] if is_power.any() else np.abs(distances)
+    return np.sort(rises, axis=1)[:, -_STRONGEST:].mean(axis=1)

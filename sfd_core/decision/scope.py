@@ -1,0 +1,75 @@
+"""The speeds and levels that a model was trained on. Far outside them it cannot judge."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from sfd_core.errors import RecordingError
+from sfd_core.features.extractor import Column
+from sfd_core.features.gears import MESH
+from sfd_core.features.spectra import LEVEL
+
+_LEVEL_MARGIN = 2.5  # in amplitude; the usual mix-ups are 9.81, 10 and 1,000
+_MESH_MARGIN = 4.0  # in power
+
+
+@dataclass(frozen=True, eq=False)
+class Scope:
+    """The lowest and highest rpm (0 where speeds are unknown) and level of each channel."""
+
+    slowest: float
+    fastest: float
+    level_columns: np.ndarray
+    quietest: np.ndarray
+    loudest: np.ndarray
+    mesh_columns: np.ndarray
+    faintest_mesh: float
+
+    @classmethod
+    def fit(cls, features: np.ndarray, columns: list[Column]) -> Self:
+        levels = np.flatnonzero([column.title == LEVEL for column in columns])
+        mesh = np.flatnonzero([column.title.endswith(MESH) for column in columns])
+        # Quantiles, so that a few files with a wrong scale do not make it look right.
+        low, high = np.quantile(features[:, levels], [0.02, 0.98], axis=0, method="nearest")
+        faintest = _mesh_strength(features, mesh, levels).min()
+        rpm = features[:, 0]
+        return cls(float(rpm.min()), float(rpm.max()), levels, low, high, mesh, float(faintest))
+
+    def check_speed(self, rpm: float) -> str:
+        """Raise if the speed is far from the trained ones; else a remark, or ""."""
+        if not (rpm and self.slowest):
+            return ""
+        beyond = max(np.log(self.slowest / rpm), np.log(rpm / self.fastest))
+        trained = f"the trained {self.slowest:,.0f}–{self.fastest:,.0f} rpm"
+        # A model that has seen several speeds has learnt what speed does, and reaches farther.
+        if beyond > min(0.08 + 0.4 * np.log(self.fastest / self.slowest), 0.3):
+            raise RecordingError(f"its speed, {rpm:,.0f} rpm, is far outside {trained}")
+        return f"its speed, {rpm:,.0f} rpm, is outside {trained}" if beyond > 0.04 else ""
+
+    def check(self, features: np.ndarray) -> str:
+        """Raise if a recording's windows cannot be judged; else a remark, or ""."""
+        typical = np.median(features, axis=0, keepdims=True)
+        remark = self.check_speed(typical[0, 0])
+        levels = typical[0, self.level_columns].astype(float) + 1e-300
+        factors = np.sqrt(levels / np.clip(levels, self.quietest, self.loudest))
+        for channel, factor in enumerate(factors, 1):
+            if max(factor, 1 / factor) > _LEVEL_MARGIN:
+                how = f"{factor:.3g} times above" if factor > 1 else f"{1 / factor:.3g} times below"
+                raise RecordingError(
+                    f"the level of channel {channel} is {how} that of the training recordings: "
+                    "check the sensor, its gain and the unit (signal_unit in dataset.toml)"
+                )
+        strength = _mesh_strength(typical, self.mesh_columns, self.level_columns)[0]
+        if strength * _MESH_MARGIN < self.faintest_mesh:
+            raise RecordingError(
+                f"the gears do not mesh as they would at {typical[0, 0]:,.0f} rpm: its speed is "
+                "outside the trained range or stated wrongly, or it is another machine"
+            )
+        return remark
+
+
+def _mesh_strength(features: np.ndarray, mesh: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    if not (len(mesh) and len(levels)):
+        return np.zeros(len(features))
+    return features[:, mesh].sum(axis=1, dtype=float) / (features[:, levels].sum(axis=1) + 1e-36)

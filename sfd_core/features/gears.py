@@ -1,0 +1,80 @@
+"""Features of each gear, from synchronous averages over its own turns."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import fft
+
+from sfd_core.errors import RecordingError
+from sfd_core.features.window import TOP, Curve, Window, band_envelope
+
+_HARMONICS = 12
+_OFFSETS = (1, 2, 3)
+_EDGES = (0, *(TOP * 2.0 ** np.arange(-5, 0.1, 0.5)))  # a band spans two of these half octaves
+_RANKS = np.array([0, 0.3, 0.6, 0.8, 0.92, 0.98, 1])
+_RANK_NAMES = ("quiet teeth", "typical tooth", "upper 40 %", "upper 20 %", "upper 8 %", "peak")
+MESH = "tooth-mesh harmonics"
+
+
+def mesh_orders(gear_pairs: tuple[tuple[int, int], ...]) -> list[float]:
+    """Tooth engagements of each pair during one turn of the input shaft."""
+    orders, shaft = [], 1.0
+    for driving, driven in gear_pairs:
+        orders.append(shaft * driving)
+        shaft *= driving / driven
+    return orders
+
+
+def gear_averages(window: Window) -> Iterator[Curve]:
+    """Split each mesh into its average tooth, each gear's departures from it, and the rest."""
+    if not window.angle:
+        return
+    orders = mesh_orders(window.gear_pairs)
+    for number, (pair, order) in enumerate(zip(window.gear_pairs, orders, strict=True), 1):
+        if np.ptp(window.angle.turns) * order < max(pair):
+            raise RecordingError(f"it is too short for one turn of the {max(pair)}-tooth gear")
+        samples_per_tooth = 1 / (window.angle.turns_per_sample * order)
+        points = fft.next_fast_len(max(int(samples_per_tooth) + 1, 2 * _HARMONICS + 8), real=True)
+        rest = window.angle.resample(window.vibration, order, points)
+        mesh = rest.mean(axis=1)
+        rest -= mesh[:, None]
+        harmonics = np.abs(fft.rfft(mesh, norm="forward")[:, 1 : _HARMONICS + 1]) ** 2
+        k = np.arange(1, _HARMONICS + 1)
+        names = [f"harmonic {i}" for i in k]
+        yield Curve(f"stage {number} {MESH}", names, harmonics, axis=("mesh harmonic", k))
+        # The smaller gear goes first: where the counts share a factor, the larger would take all.
+        for teeth, role in sorted(zip(pair, ("driving", "driven"), strict=True)):
+            turns = rest.shape[1] // teeth
+            turn = rest[:, : turns * teeth].reshape(len(rest), turns, teeth, points).mean(axis=1)
+            rest -= turn[:, np.arange(rest.shape[1]) % teeth]
+            gear = f"stage {number} {role} gear ({teeth} teeth)"
+            yield from _tooth_levels(gear, turn, window, samples_per_tooth)
+            yield from _sidebands(gear, turn)
+
+
+def _tooth_levels(
+    gear: str, turn: np.ndarray, window: Window, samples_per_tooth: float
+) -> Iterator[Curve]:
+    """Per band, the energy of the worst teeth and of the typical one: local damage or spread."""
+    channels, teeth, _ = turn.shape
+    spectrum = fft.rfft(turn.reshape(channels, -1), norm="forward")
+    nyquist = teeth * samples_per_tooth / 2
+    for low, high in zip(_EDGES, _EDGES[2:], strict=False):
+        ranked = np.sort(band_envelope(spectrum, low * nyquist, high * nyquist))
+        edges = (_RANKS * ranked.shape[-1]).astype(int)
+        levels = np.add.reduceat(ranked, edges[:-1], axis=-1) / np.diff(edges)
+        yield Curve(
+            f"{gear}, once-a-turn pattern at {window.hertz(low, high)}", _RANK_NAMES, levels
+        )
+
+
+def _sidebands(gear: str, turn: np.ndarray) -> Iterator[Curve]:
+    """Modulation of each mesh harmonic once, twice and three times a turn, impacts aside."""
+    channels, teeth, points = turn.shape
+    energy = (turn**2).sum(axis=(0, 2))
+    calm = np.minimum(1, 1.5 * np.median(energy) / (energy + 1e-36))
+    lines = np.abs(fft.rfft((turn * calm[:, None]).reshape(channels, -1), norm="forward")) ** 2
+    k = np.arange(1, _HARMONICS + 1)
+    for offset in _OFFSETS:
+        power = lines[:, k * teeth - offset] + lines[:, k * teeth + offset]
+        yield Curve(f"{gear}, ±{offset}× sidebands", [f"mesh harmonic {i}" for i in k], power)

@@ -1,0 +1,84 @@
+"""How to cut and analyse a data set's recordings, decided on its training rows alone."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from sfd_core.data.dataset import Dataset
+from sfd_core.data.quality import SignalSpec, prepare
+from sfd_core.errors import DatasetError, RecordingError
+from sfd_core.features.angle import angle_from_mesh
+from sfd_core.features.extractor import Extractor
+from sfd_core.features.gears import mesh_orders
+from sfd_core.settings import Settings
+
+_SECONDS = 2
+_TURNS = 8  # of the slowest gear, for its synchronous average
+_FEWEST_TURNS = 2
+_FEWEST_SAMPLES = 512
+_SHORTEST = 0.9  # the share of a window that can still be judged
+
+
+def plan_extractor(dataset: Dataset, training: pd.DataFrame, settings: Settings) -> Extractor:
+    """The extractor for these surveyed rows, with the first of the settings' wavelets."""
+    spec = SignalSpec.from_survey(dataset.setup, training)
+    lengths = training["n_samples"] * spec.sample_rate / training["sample_rate"]
+    # A few short files must not shorten the window for all, but no class may be lost.
+    by_class = lengths.groupby(training["faults"]).quantile(0.5, interpolation="lower")
+    length = min(lengths.quantile(0.1, interpolation="higher"), by_class.min())
+    if length < _FEWEST_SAMPLES:
+        raise DatasetError(
+            f"recordings of {length:.0f} samples are too short to learn from: "
+            f"{_FEWEST_SAMPLES} are needed"
+        )
+    wants_shaft = bool({"orders", "envelopes", "gears"} & set(settings.families))
+    rpm_range = _rpm_range(dataset, training, spec) if wants_shaft else None
+    follows_shaft = wants_shaft and bool(rpm_range or dataset.setup.tacho)
+    pairs = dataset.setup.gear_pairs if follows_shaft else ()
+    turns = [max(pair) / order for pair, order in zip(pairs, mesh_orders(pairs), strict=True)]
+    periods = np.maximum.accumulate(turns) * 60 / (rpm_range[0] if rpm_range else math.inf)
+
+    seconds = max(_SECONDS, math.ceil(_TURNS * max(periods, default=0)))
+    window = settings.window_samples or round(seconds * spec.sample_rate)
+    if length < _SHORTEST * window:
+        step = 10 ** (int(math.log10(length)) - 1)  # so that new files seldom change the window
+        window = int(length // step * step)
+    return Extractor(
+        replace(spec, min_samples=math.ceil(_SHORTEST * window)),
+        settings.families,
+        window,
+        settings.wavelets[0],
+        settings.levels[0],
+        follows_shaft,
+        pairs[: np.count_nonzero(periods * _FEWEST_TURNS * spec.sample_rate <= window)],
+        rpm_range,
+    )
+
+
+def _rpm_range(
+    dataset: Dataset, training: pd.DataFrame, spec: SignalSpec
+) -> tuple[float, float] | None:
+    """The stated speeds; else one speed at which nearly all of a few recordings mesh."""
+    stated = training["rpm"].dropna()
+    if len(stated):
+        return float(stated.min()), float(stated.max())
+    orders = mesh_orders(dataset.setup.gear_pairs)
+    if not orders or dataset.setup.tacho:
+        return None
+    found = []
+    for row in training.sort_values("signal_id").head(12).itertuples():
+        try:
+            vibration = prepare(dataset.read(row), spec).vibration
+        except RecordingError:
+            continue
+        vibration = vibration[:, : round(_SECONDS * spec.sample_rate)]
+        slowest, fastest = 10 / vibration.shape[-1], 0.2 / max(orders)
+        if slowest < fastest:
+            angle = angle_from_mesh(vibration, orders, slowest, fastest)
+            found.append(angle.turns_per_sample * 60 * spec.sample_rate)
+    if not found or np.mean(np.abs(np.log(found / np.median(found))) < 0.03) < 0.75:
+        return None
+    rpm = round(1.02 ** round(math.log(np.median(found), 1.02)))  # coarse, to keep the cache
+    return float(rpm), float(rpm)

@@ -1,0 +1,161 @@
+"""The features of a whole data set, computed once for each content and stored as Parquet."""
+
+import io
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pydantic import TypeAdapter
+
+from sfd_core.data.cache import Cache, Progress, Transient, cache_key
+from sfd_core.data.dataset import Dataset
+from sfd_core.data.files import write_atomically
+from sfd_core.data.hashing import file_hash
+from sfd_core.data.quality import prepare
+from sfd_core.errors import DatasetError, RecordingError
+from sfd_core.features.extractor import Extractor
+from sfd_core.features.spectra import ENTROPY
+
+FORMAT = 1
+_FEATURES, _PROBLEM = b"F", b"P"  # the first byte of a cached result
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureTable:
+    """Recordings with one (windows, features) array each, and those that cannot be judged."""
+
+    extractor: Extractor
+    recordings: pd.DataFrame
+    windows: list[np.ndarray]
+    rejected: pd.DataFrame
+    computed: int
+    """How many of the recordings were not in the cache."""
+
+    def __len__(self) -> int:
+        return len(self.recordings)
+
+    def select(self, chosen: Any) -> Self:
+        """The recordings that a boolean mask chooses, without the rejected ones."""
+        rows = np.flatnonzero(np.asarray(chosen, dtype=bool))
+        return replace(
+            self,
+            recordings=self.recordings.iloc[rows].reset_index(drop=True),
+            windows=[self.windows[row] for row in rows],
+            rejected=self.rejected.iloc[:0],
+        )
+
+    def split(self, name: str) -> Self:
+        rejected = self.rejected[self.rejected["split"] == name]
+        return replace(self.select(self.recordings["split"] == name), rejected=rejected)
+
+    def stack(self, most: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """All windows, or up to `most` spread over each recording, and each one's recording."""
+        kept = [w[:: -(-len(w) // (most or len(w)))] for w in self.windows]
+        owner = np.repeat(np.arange(len(kept)), [len(w) for w in kept])
+        return np.vstack(kept or [np.empty((0, len(self.extractor.columns)), np.float32)]), owner
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row a window: its recording's labels, then each feature under its name."""
+        values, owner = self.stack()
+        labels = self.recordings.iloc[owner].reset_index(drop=True)
+        return pd.concat([labels, pd.DataFrame(values, columns=self.extractor.names)], axis=1)
+
+    def band_entropy(self) -> pd.DataFrame:
+        """The mean entropy of each wavelet packet band, by label set and channel."""
+        columns = [i for i, c in enumerate(self.extractor.columns) if c.title == ENTROPY]
+        means = pd.DataFrame([w[:, columns].mean(axis=0) for w in self.windows], dtype=float)
+        bands = 2**self.extractor.level
+        width = self.extractor.spec.sample_rate / 2 / bands
+        rows = [
+            (faults, i // bands + 1, i % bands * width, (i % bands + 1) * width, entropy)
+            for faults, mean in means.groupby(self.recordings["faults"]).mean().iterrows()
+            for i, entropy in enumerate(mean)
+        ]
+        return pd.DataFrame(rows, columns=["faults", "channel", "low_hz", "high_hz", "entropy"])
+
+    def save(self, path: str | Path) -> None:
+        values = pa.array([w.ravel() for w in self.windows], pa.large_list(pa.float32()))
+        table = pa.Table.from_pandas(self.recordings, preserve_index=False)
+        about = {
+            "sfd_format": str(FORMAT),
+            "extractor": TypeAdapter(Extractor).dump_json(self.extractor),
+            "rejected": self.rejected.to_parquet(index=False),
+            "computed": str(self.computed),
+        }
+        table = table.append_column("_features", values).replace_schema_metadata(about)
+        with write_atomically(path) as draft:
+            pq.write_table(table, draft, use_dictionary=False)
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        table = pq.read_table(path)
+        about = table.schema.metadata or {}
+        if about.get(b"sfd_format") != str(FORMAT).encode():
+            raise DatasetError(f"{path} is no feature table that this version of sfd can read")
+        extractor = TypeAdapter(Extractor).validate_json(about[b"extractor"])
+        width = len(extractor.columns)
+        return cls(
+            extractor,
+            table.drop_columns("_features").to_pandas(),
+            [row.values.to_numpy().reshape(-1, width) for row in table["_features"]],
+            pd.read_parquet(io.BytesIO(about[b"rejected"])),
+            int(about[b"computed"]),
+        )
+
+
+def extract_features(
+    dataset: Dataset,
+    recordings: pd.DataFrame,
+    extractor: Extractor,
+    cache: Cache | None = None,
+    progress: Progress | None = None,
+) -> FeatureTable:
+    """The features of these surveyed recordings. One that cannot be judged is set aside."""
+    recordings = recordings.reset_index(drop=True)
+    if "split" not in recordings:
+        recordings = recordings.assign(split="")
+    readable = recordings[recordings["problem"] == ""]
+    jobs = readable[["file", "sha256", "rpm", "sample_rate"]].to_dict("records")
+    # The range of speeds grows with the data, but matters only where a recording states none.
+    stated, unstated = cache_key(replace(extractor, rpm_range=None)), cache_key(extractor)
+    keys = [
+        cache_key(stated if job["rpm"] > 0 else unstated, dataset.setup, *_content(job))
+        for job in jobs
+    ]
+    work = partial(_compute, replace(dataset, table=dataset.table.iloc[:0]), extractor)
+    results, computed = (cache or Cache()).map(
+        work, jobs, keys, stage="Computing features", progress=progress
+    )
+    problems = [result[1:].decode() if result[:1] == _PROBLEM else "" for result in results]
+    recordings.loc[readable.index, "problem"] = problems
+    usable = recordings["problem"] == ""
+    windows = [
+        np.frombuffer(result[1:], "<f4").reshape(-1, len(extractor.columns))
+        for result in results
+        if result[:1] == _FEATURES
+    ]
+    kept = recordings[usable].reset_index(drop=True)
+    return FeatureTable(extractor, kept, windows, recordings[~usable], computed)
+
+
+def _content(row: dict[str, Any]) -> tuple[str, float, float]:
+    return row["sha256"], float(row["rpm"]), float(row["sample_rate"])
+
+
+def _compute(dataset: Dataset, extractor: Extractor, row: dict[str, Any]) -> bytes:
+    try:
+        recording = dataset.read(row)
+        if file_hash(dataset.folder / row["file"]) != row["sha256"]:
+            raise RecordingError("the file changed while it was being read")
+    except RecordingError as error:
+        return Transient(_PROBLEM + str(error).encode())
+    try:
+        features = extractor.extract(prepare(recording, extractor.spec))
+    except RecordingError as error:
+        return _PROBLEM + str(error).encode()
+    return _FEATURES + features.astype("<f4").tobytes()

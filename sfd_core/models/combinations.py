@@ -1,0 +1,63 @@
+"""The fault sets that can be named, and how likely each is given both kinds of model."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from sfd_core.models.coupling import couple
+
+MOST = 5000  # every combination of 12 faults, or any three of 31
+# A fault that was never recorded alone is known only with its companions, so a new combination
+# that holds one needs far stronger evidence.
+_UNPROVEN_LOG_PRIOR = -7.0
+_ROWS_AT_ONCE = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Combinations:
+    """The `seen` recorded label sets, healthy first, and then their unions: (sets, faults)."""
+
+    members: np.ndarray
+    seen: int
+
+    @classmethod
+    def of(cls, recorded: np.ndarray) -> Self:
+        """Unions of two recorded sets, then of three, for as long as a whole round fits."""
+        members = newest = recorded
+        while len(newest) and len(newest) * len(recorded) < 40 * MOST:
+            unions = (newest[:, None] | recorded).reshape(-1, recorded.shape[1])
+            both = np.vstack([members, unions])
+            first = np.sort(np.unique(np.packbits(both, axis=1), axis=0, return_index=True)[1])
+            if len(first) > MOST:
+                break
+            members, newest = both[first], both[first[len(members) :]]
+        return cls(members, len(recorded))
+
+    def probabilities(
+        self, pair_logits: np.ndarray | None, head_logits: np.ndarray | None
+    ) -> np.ndarray:
+        """The probability of "normal" and of each fault, (rows, 1 + faults).
+
+        The heads decide how likely a recorded set is at all, and how likely each other set is.
+        Among the recorded sets the pairwise models decide, as they do that better.
+        """
+        labels = np.column_stack([~self.members.any(axis=1), self.members]).astype(float)
+        if head_logits is None:
+            return couple(np.asarray(pair_logits)) @ labels[: self.seen]
+        log_prior = _UNPROVEN_LOG_PRIOR * self.unproven(self.members)
+        log_prior[: self.seen], parts = 0, []
+        for start in range(0, len(head_logits), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            log_chance = head_logits[rows] @ labels[:, 1:].T + log_prior
+            chance = np.exp(log_chance - log_chance.max(axis=1, keepdims=True))
+            if pair_logits is not None:
+                recorded = chance[:, : self.seen]
+                recorded[:] = recorded.sum(axis=1, keepdims=True) * couple(pair_logits[rows])
+            parts.append(chance @ labels / chance.sum(axis=1, keepdims=True))
+        return np.vstack(parts).clip(0, 1)
+
+    def unproven(self, members: np.ndarray) -> np.ndarray:
+        """Whether each of these sets holds a fault that was never recorded alone."""
+        recorded = self.members[: self.seen]
+        return (members & ~recorded[recorded.sum(axis=1) == 1].any(axis=0)).any(axis=1)

@@ -1,0 +1,82 @@
+"""Compounds that were never recorded, built from the features of recordings that were.
+
+Independent sources add in power. So a compound is a healthy unit plus what each of its faults
+adds to one, and thousands of them cost less than reading one file.
+"""
+
+import numpy as np
+
+from sfd_core.features.extractor import Column
+from sfd_core.models.examples import FOLDS, NEVER_HELD_OUT, Examples
+
+_PARTS = (0.1, 0.25, 0.4, 0.25)  # how often none, one, two and three label sets are mixed
+_SEVERITY = (0.25, 1.5)  # of the recorded excess power; faults mask more than they amplify
+_INTERACTION = 0.4  # how much each curve's excess varies on its own, in natural logarithms
+_MATCHING_SPEED = 0.03
+_FARTHEST_SPEED = 0.1
+
+
+def synthesise(
+    examples: Examples, columns: list[Column], count: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Features, present faults (rows, faults) and folds of about `count` synthetic units.
+
+    A unit's parts all come from one fold, so that it can be held out with them. Healthy and
+    single-fault units are made in the same way, so that "was mixed" predicts nothing.
+    """
+    is_power = np.array([column.is_power for column in columns])
+    curve = np.unique([column.title for column in columns], return_inverse=True)[1][is_power]
+    speed = np.log(examples.features[:, 0] + 1)
+    powers = np.maximum(examples.features[:, is_power], 1e-36)
+    healthy = _healthy_at_speed(powers, speed, examples.healthy)
+    fold = np.repeat(np.unique(examples.fold % FOLDS), count // FOLDS)
+    donors = np.vstack(
+        [_donors(examples, speed, each, count // FOLDS, rng) for each in np.unique(fold)]
+    )
+    base = donors[:, 0]
+    mixed = np.minimum(powers[base] / healthy[base], 1)
+    present = np.zeros((len(donors), len(examples.faults)), bool)
+    for part in donors.T:
+        used = part >= 0
+        rows = part[used]
+        severity = rng.uniform(*np.log(_SEVERITY), (len(rows), 1))
+        gain = np.exp(severity + _INTERACTION * rng.normal(size=(len(rows), curve.max() + 1)))
+        mixed[used] += gain.astype(np.float32)[:, curve] * np.maximum(
+            powers[rows] / healthy[rows] - 1, 0
+        )
+        present[used] |= examples.members[examples.label[rows]]
+    features = examples.features[base]
+    features[:, is_power] = mixed * healthy[base]
+    return features, present, fold
+
+
+def _healthy_at_speed(powers: np.ndarray, speed: np.ndarray, healthy: np.ndarray) -> np.ndarray:
+    """For each row, the geometric mean of the healthy rows nearest to it in speed."""
+    steps, step = np.unique(np.round(speed / _MATCHING_SPEED), return_inverse=True)
+    distance = (steps[:, None] - speed[healthy] / _MATCHING_SPEED) ** 2 / 2
+    weight = np.exp(distance.min(axis=1, keepdims=True) - distance)
+    weight /= weight.sum(axis=1, keepdims=True)
+    return np.exp(weight @ np.log(powers[healthy])).astype(np.float32)[step]
+
+
+def _donors(
+    examples: Examples, speed: np.ndarray, fold: int, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """(count, 3) rows of different label sets at one speed; -1 where a unit has fewer parts."""
+    pool = np.flatnonzero(np.isin(examples.fold, (fold, NEVER_HELD_OUT)))
+    classes = np.unique(examples.label[pool])
+    # Faulty classes in random order, then the healthy one, which comes first for a healthy unit.
+    parts = rng.choice(len(_PARTS), count, p=_PARTS)
+    lots = rng.random((count, len(classes)))
+    lots[:, classes == 0] = np.where(parts, 2, -1)[:, None]
+    drawn = classes[lots.argsort(axis=1)]
+    donors = np.full((count, len(_PARTS) - 1), -1)
+    for place in range(min(donors.shape[1], len(classes))):
+        for each in classes:
+            units = np.flatnonzero((drawn[:, place] == each) & ((place < parts) | (place == 0)))
+            rows = pool[examples.label[pool] == each]
+            gap = np.abs(speed[rows] - speed[donors[units, :1]]) * (place > 0)
+            pick = (rng.gumbel(size=gap.shape) - (gap / _MATCHING_SPEED) ** 2).argmax(axis=1)
+            near = gap[np.arange(len(units)), pick] < _FARTHEST_SPEED
+            donors[units[near], place] = rows[pick[near]]
+    return donors

@@ -1,0 +1,152 @@
+"""Training the two kinds of scorer."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.optimize import nnls
+from sklearn.linear_model import Ridge
+
+from sfd_core.features.extractor import Column
+from sfd_core.models.combinations import Combinations
+from sfd_core.models.compounds import synthesise
+from sfd_core.models.examples import NEVER_HELD_OUT, Examples
+from sfd_core.models.network import Network
+from sfd_core.models.pairwise import PairwiseSBELM
+from sfd_core.models.sbelm import SBELMClassifier
+from sfd_core.models.scaling import Scaling
+from sfd_core.models.scorers import CalibratedScorer, FusedScorer, HeldOut, Projection, Stage
+from sfd_core.settings import Settings
+
+# Ridge penalties for each row. The heads must survive interactions that nobody recorded.
+_CLASS_SHRINKAGE, _PRESENCE_SHRINKAGE = 0.5, 5.0
+_DRAWN_A_CLASS, _DRAWN_SCATTER = 60, 2.5
+
+
+def fit_fused(examples: Examples, settings: Settings) -> FusedScorer:
+    """The papers' model, on the features as they are."""
+    model = PairwiseSBELM(settings.n_hidden, random_state=settings.seed)
+    model.fit(examples.features[:, 1:], examples.label)
+    return FusedScorer(model.network_, model.class_counts_, examples.members)
+
+
+def fit_calibrated(
+    examples: Examples, scaling: Scaling, columns: list[Column], settings: Settings
+) -> tuple[CalibratedScorer, HeldOut]:
+    """The default model, and its out-of-fold scores on real and synthetic units."""
+    features, present, fold = examples.features, examples.members[examples.label], examples.fold
+    with_heads = settings.presence_heads and scaling.is_power.any()
+    if with_heads and settings.synthetic_compounds:
+        rng = np.random.default_rng(settings.seed)
+        mixed = synthesise(examples, columns, settings.synthetic_compounds, rng)
+        features, present, fold = map(np.concatenate, zip((features, present, fold), mixed))
+    standardised = scaling.standardise(features)
+
+    pairwise = presence = pair_logits = head_logits = None
+    if with_heads:
+        presence, head_logits = _fit_presence(
+            standardised, present, fold, scaling.is_power, settings
+        )
+    if settings.pairwise_models or not with_heads:
+        pairwise, pair_logits = _fit_pairwise(standardised, examples, fold, columns, settings)
+    combinations = Combinations.of(examples.members)
+    recording = np.r_[examples.recording, np.full(len(fold) - len(examples.fold), -1)]
+    scores = combinations.probabilities(pair_logits, head_logits).astype(np.float32)
+    # Combinations that the model is built to doubt must not pull its thresholds down.
+    fair = (recording >= 0) | ~combinations.unproven(present)
+    scorer = CalibratedScorer(scaling, combinations, pairwise, presence)
+    return scorer, HeldOut(scores[fair], present[fair], recording[fair])
+
+
+def _fit_presence(
+    standardised: np.ndarray,
+    present: np.ndarray,
+    fold: np.ndarray,
+    is_power: np.ndarray,
+    settings: Settings,
+) -> tuple[Stage, np.ndarray]:
+    """One "present or not" SBELM a fault, on the powers, since only they can be synthesised."""
+    projection, scores = _project(standardised, present, fold, is_power, _PRESENCE_SHRINKAGE)
+
+    def fit(rows: np.ndarray) -> tuple[Network, ...]:
+        head = SBELMClassifier(settings.n_hidden, direct_links=True, random_state=settings.seed)
+        return tuple(head.fit(scores[rows], fault[rows]).network_ for fault in present.T)
+
+    return _stage(projection, scores, fold, fit)
+
+
+def _fit_pairwise(
+    standardised: np.ndarray,
+    examples: Examples,
+    fold: np.ndarray,
+    columns: list[Column],
+    settings: Settings,
+) -> tuple[Stage, np.ndarray]:
+    """One SBELM a pair of recorded label sets. Synthetic rows are scored but not learnt from."""
+    real, classes = len(examples.label), len(examples.label_sets)
+    targets = np.eye(classes)[examples.label]
+    family = np.array([column.family for column in columns])
+    parts = [
+        _project(standardised, targets, fold, family == name, _CLASS_SHRINKAGE)
+        for name in dict.fromkeys(family[1:])
+    ]
+    # Each family counts by what it adds on held-out rows, not by its number of features.
+    usual = targets.mean(axis=0)
+    offered = np.transpose([(scores[:real] - usual).ravel() for _, scores in parts])
+    shares = nnls(offered, (targets - usual).ravel())[0] + 1e-3
+    projection = Projection(
+        np.tensordot(shares, [part.weights for part, _ in parts], 1),
+        np.tensordot(shares, [part.bias for part, _ in parts], 1),
+    )
+    scores = np.tensordot(shares, [scores for _, scores in parts], 1)
+
+    def fit(rows: np.ndarray) -> tuple[Network, ...]:
+        inputs, label = scores[:real][rows[:real]], examples.label[rows[:real]]
+        # A handful of separable points would put a boundary anywhere between them. Points drawn
+        # around each class, with the scatter that all classes show, put it in the middle.
+        centres = np.array([inputs[label == each].mean(axis=0) for each in range(classes)])
+        scatter = _DRAWN_SCATTER * (inputs - centres[label]).std() + 0.05 * centres.std()
+        drawn = np.repeat(np.arange(classes), _DRAWN_A_CLASS)
+        points = np.random.default_rng(settings.seed).normal(centres[drawn], scatter)
+        model = PairwiseSBELM(settings.n_hidden, direct_links=True, random_state=settings.seed)
+        return (model.fit(np.vstack([inputs, points]), np.r_[label, drawn]).network_,)
+
+    return _stage(projection, scores, fold, fit)
+
+
+def _project(
+    standardised: np.ndarray,
+    targets: np.ndarray,
+    fold: np.ndarray,
+    used: np.ndarray,
+    shrinkage: float,
+) -> tuple[Projection, np.ndarray]:
+    """A ridge regression on the first rows, and each row's scores with its fold held out."""
+    inputs, targets = standardised[: len(targets), used], targets.astype(np.float32)
+
+    def fit(rows: np.ndarray) -> Projection:
+        rows = rows[: len(targets)]
+        ridge = Ridge(shrinkage * rows.sum(), copy_X=False).fit(inputs[rows], targets[rows])
+        weights = np.zeros((len(used), targets.shape[1]), np.float32)
+        weights[used] = ridge.coef_.reshape(targets.shape[1], -1).T
+        return Projection(weights, ridge.intercept_)
+
+    whole = fit(np.ones(len(fold), bool))
+    scores = whole(standardised)
+    for each in set(fold) - {NEVER_HELD_OUT}:
+        scores[fold == each] = fit(fold != each)(standardised[fold == each])
+    return whole, scores
+
+
+def _stage(
+    projection: Projection,
+    scores: np.ndarray,
+    fold: np.ndarray,
+    fit: Callable[[np.ndarray], tuple[Network, ...]],
+) -> tuple[Stage, np.ndarray]:
+    """SBELMs on out-of-fold scores, which calibrates them, and their own out-of-fold logits."""
+    networks = fit(np.ones(len(fold), bool))
+    logits = np.hstack([network.logits(scores) for network in networks])
+    for each in set(fold) - {NEVER_HELD_OUT}:
+        held = fold == each
+        logits[held] = np.hstack([network.logits(scores[held]) for network in fit(~held)])
+    return Stage(projection, networks), logits

@@ -1,0 +1,194 @@
+"""From a labelled data set to a `Diagnoser`, in the stages that the pipeline shows as assets."""
+
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from sfd_core.data.cache import Cache, Progress
+from sfd_core.data.dataset import Dataset
+from sfd_core.data.labels import NORMAL, parse_faults
+from sfd_core.data.splits import SplitPlan, assign_splits
+from sfd_core.data.survey import survey
+from sfd_core.decision.baseline import Baseline
+from sfd_core.decision.scope import Scope
+from sfd_core.decision.scores import indicator
+from sfd_core.decision.threshold import GRID
+from sfd_core.decision.tuning import Thresholds, tune
+from sfd_core.decision.verdict import worst_mean
+from sfd_core.diagnoser import Diagnoser, identities
+from sfd_core.errors import DatasetError
+from sfd_core.features.extractor import Extractor
+from sfd_core.features.planning import plan_extractor
+from sfd_core.features.table import FeatureTable, extract_features
+from sfd_core.models.examples import Examples
+from sfd_core.models.fitting import fit_calibrated, fit_fused
+from sfd_core.models.scaling import Scaling
+from sfd_core.models.scorers import CalibratedScorer, FusedScorer
+from sfd_core.models.search import held_out_accuracy
+from sfd_core.settings import Settings
+
+_BASELINE_RISK = 0.005  # of rejecting a healthy unit, where no budget is given
+_FEW_UNITS = 5
+
+
+def train(
+    folder: str | Path, settings: Settings | None = None, cache: Cache | None = None
+) -> tuple[Diagnoser, FeatureTable]:
+    """Split a data set and learn from it. Returns the model and every recording's features."""
+    settings = settings or Settings()
+    dataset = Dataset.open(Path(folder))
+    recordings = survey(dataset, cache)
+    splits, _ = assign_splits(recordings, settings.split, settings.seed)
+    table = build_features(dataset, recordings.assign(split=splits), settings, cache)
+    return tune_thresholds(fit_models(table.split("train"), settings), table.split("val")), table
+
+
+def build_features(
+    dataset: Dataset,
+    recordings: pd.DataFrame,
+    settings: Settings,
+    cache: Cache | None = None,
+    progress: Progress | None = None,
+) -> FeatureTable:
+    """The labelled recordings' features. Only the training rows decide how they are computed."""
+    labelled = recordings[recordings["faults"] != ""]
+    _require_every_class(labelled)
+    training = labelled[labelled["split"] == "train"]
+    _require_both_kinds(training)
+    extractor = plan_extractor(dataset, training, settings)
+    if _searches(settings):
+        choosing = training[_chooses_wavelet(training, settings)]
+        extractor = _best_wavelet(dataset, choosing, extractor, settings, cache, progress)
+    table = extract_features(dataset, labelled, extractor, cache, progress)
+    _require_every_class(pd.concat([table.recordings, table.rejected]))
+    return table
+
+
+def fit_models(training: FeatureTable, settings: Settings) -> Diagnoser:
+    """Every model of a diagnoser. Its thresholds are still 0.5."""
+    _require_both_kinds(training.recordings)
+    seen, extractor = identities(training.recordings), training.extractor
+    if _searches(settings):  # the 2015 paper trains on the half that did not choose the wavelet
+        training = training.select(~_chooses_wavelet(training.recordings, settings, spare=True))
+    examples = Examples.of(training, settings.seed)
+    scaling = Scaling.fit(examples.features, examples.label, extractor.columns)
+    scorer: FusedScorer | CalibratedScorer
+    if settings.calibrated:
+        scorer, held_out = fit_calibrated(examples, scaling, extractor.columns, settings)
+    else:
+        scorer, held_out = fit_fused(examples, settings), None
+    budget = settings.false_reject_budget
+    baseline = Baseline.fit(examples, scaling, budget / 2 if budget else _BASELINE_RISK)
+    scope = Scope.fit(examples.features, extractor.columns)
+    if extractor.follows_shaft and not extractor.rpm_range:
+        extractor = replace(extractor, rpm_range=(scope.slowest, scope.fastest))
+    untuned = Thresholds(np.full(1 + len(examples.faults), 0.5), np.empty((0, len(GRID))))
+    notes = _notes(training, settings)
+    return Diagnoser(
+        settings,
+        extractor,
+        examples.label_sets,
+        scorer,
+        baseline,
+        scope,
+        untuned,
+        held_out,
+        np.unique(seen),
+        notes,
+    )
+
+
+def tune_thresholds(diagnoser: Diagnoser, validation: FeatureTable) -> Diagnoser:
+    """Set the thresholds from the validation recordings and the model's out-of-fold scores."""
+    labels = (NORMAL, *diagnoser.faults)
+    scores = [diagnoser.scores(windows) for windows in validation.windows]
+    named = (parse_faults(text) or (NORMAL,) for text in validation.recordings["faults"])
+    truth = list(indicator(named, labels))
+    real = [True] * len(scores)
+    if held := diagnoser.held_out:
+        synthetic = held.recording < 0
+        starts = np.flatnonzero((np.diff(held.recording, prepend=-2) != 0) | synthetic)
+        share = diagnoser.settings.worst_share
+        scores += [worst_mean(windows, share) for windows in np.split(held.scores, starts[1:])]
+        truth += list(np.column_stack([~held.present.any(axis=1), held.present])[starts])
+        real += list(~synthetic[starts])
+    if not scores:
+        note = "There were no validation recordings, so the threshold is an untuned 0.5."
+        return replace(diagnoser, notes=(*diagnoser.notes, note))
+    return replace(
+        diagnoser,
+        tuned=tune(np.array(scores), np.array(truth), np.array(real), diagnoser.settings),
+        held_out=None,
+        seen=np.union1d(diagnoser.seen, identities(validation.recordings)),
+    )
+
+
+def _searches(settings: Settings) -> bool:
+    return len(settings.wavelets) * len(settings.levels) > 1
+
+
+def _chooses_wavelet(training: pd.DataFrame, settings: Settings, spare: bool = False) -> np.ndarray:
+    """Half of each class. A class too small to halve chooses too, unless it must be spared."""
+    halves, _ = assign_splits(training.assign(split=""), SplitPlan(0.5, 0), settings.seed)
+    chosen = halves == "val"
+    too_small = chosen.groupby(training["faults"]).transform("sum") < 2
+    return (chosen & ~too_small if spare else chosen | too_small).to_numpy()
+
+
+def _best_wavelet(
+    dataset: Dataset,
+    recordings: pd.DataFrame,
+    extractor: Extractor,
+    settings: Settings,
+    cache: Cache | None,
+    progress: Progress | None,
+) -> Extractor:
+    def accuracy(candidate: Extractor) -> float:
+        table = extract_features(dataset, recordings, candidate, cache, progress)
+        _require_both_kinds(table.recordings)
+        return held_out_accuracy(Examples.of(table, settings.seed), settings)
+
+    pairs = product(settings.levels, settings.wavelets)  # a tie goes to the lower level
+    return max((replace(extractor, wavelet=w, level=level) for level, w in pairs), key=accuracy)
+
+
+def _require_every_class(labelled: pd.DataFrame) -> None:
+    for faults, rows in labelled.groupby("faults"):
+        if (rows["problem"] != "").all():
+            first = rows.iloc[0]
+            raise DatasetError(
+                f"no recording of {faults} can be used; {first['file']}: {first['problem']}"
+            )
+
+
+def _require_both_kinds(training: pd.DataFrame) -> None:
+    healthy = training["faults"] == NORMAL
+    if not healthy.any():
+        raise DatasetError(f"there is no healthy recording to train on: label some {NORMAL}")
+    if healthy.all():
+        raise DatasetError("there is no faulty recording to train on")
+
+
+def _notes(training: FeatureTable, settings: Settings) -> tuple[str, ...]:
+    extractor, notes = training.extractor, []
+    stated = len(extractor.spec.setup.gear_pairs)
+    if "gears" in settings.families:
+        if not extractor.follows_shaft:
+            notes.append("Without rpm or a tachometer there are no order spectra or gear averages.")
+        if not stated:
+            notes.append(
+                "Without gear_pairs in dataset.toml there are no synchronous averages or "
+                "sidebands, which tell simultaneous gear faults apart best."
+            )
+        elif extractor.follows_shaft and len(extractor.gear_pairs) < stated:
+            stage = len(extractor.gear_pairs) + 1
+            notes.append(
+                f"The recordings are too short to average the gears from stage {stage} on."
+            )
+    units = training.recordings.groupby("faults")["group"].nunique()
+    if few := [f"{faults} ({count})" for faults, count in units.items() if count < _FEW_UNITS]:
+        notes.append(f"Fewer than {_FEW_UNITS} training units stand for: {', '.join(few)}.")
+    return tuple(notes)
