@@ -20,7 +20,7 @@ def fuse(pair_logits: ArrayLike, class_counts: ArrayLike) -> NDArray[np.float64]
     to one: with balanced classes it sums to half their number.
     """
     wins = sigmoid(np.asarray(pair_logits, dtype=np.float64))
-    first, second = _members(wins.shape[1])
+    first, second = pair_members(wins.shape[1])
     pair_counts = (first + second) @ np.asarray(class_counts)
     votes = (wins * pair_counts) @ first + ((1 - wins) * pair_counts) @ second
     return votes / (pair_counts @ (first + second))
@@ -34,12 +34,12 @@ def couple(pair_logits: ArrayLike) -> NDArray[np.float64]:
     answer is arbitrary, cannot outvote the pairs that did.
     """
     odds = np.exp(np.clip(np.asarray(pair_logits, dtype=np.float64), -_SURE, _SURE))
-    first, second = _members(odds.shape[1])
+    first, second = pair_members(odds.shape[1])
     scores = 1 / (1 + (1 / odds) @ first + odds @ second)
     return scores / scores.sum(axis=1, keepdims=True)
 
 
-def _members(n_pairs: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def pair_members(n_pairs: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Two (pairs, classes) indicators: of each pair's first class, and of its second."""
     n_classes = (1 + math.isqrt(1 + 8 * n_pairs)) // 2
     first, second = np.triu_indices(n_classes, 1)

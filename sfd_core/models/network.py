@@ -13,7 +13,7 @@ def sigmoid(logits: NDArray[np.float64]) -> NDArray[np.float64]:
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """One sigmoid hidden layer and direct links, shared by several outputs.
+    """One sigmoid hidden layer and direct links, with several outputs.
 
     It takes unscaled inputs, and holds only the nodes that some output uses.
     """

@@ -1,22 +1,26 @@
 """One SBELM for each pair of classes."""
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from sfd_core.models.coupling import couple, fuse
+from sfd_core.models.coupling import couple, fuse, pair_members
+from sfd_core.models.hidden import Floats
 from sfd_core.models.sbelm import BaseSBELM
 
 
 class PairwiseSBELM(BaseSBELM):
-    """One SBELM for each pair of classes."""
+    """One SBELM for each pair of classes; see `BaseSBELM` for its parameters.
 
-    def _contests(self, n_classes: int) -> NDArray:
-        first, second = np.triu_indices(n_classes, 1)
-        return np.eye(n_classes)[first] - np.eye(n_classes)[second]
+    The outputs of `network_` are in the order of `itertools.combinations(classes_, 2)`, and a
+    positive logit favours the first of the pair.
+    """
 
-    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
+    def _contests(self, n_classes: int) -> Floats:
+        first, second = pair_members(n_classes * (n_classes - 1) // 2)
+        return first - second
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
         return couple(self._logits(X))
 
-    def fused_scores(self, X: ArrayLike) -> NDArray[np.float64]:
-        """The papers' score of each class (2023, eq. 19)."""
+    def fused_scores(self, X: ArrayLike) -> Floats:
+        """The papers' score (n, classes) of each class, to which they apply their threshold."""
         return fuse(self._logits(X), self.class_counts_)

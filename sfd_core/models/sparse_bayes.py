@@ -1,23 +1,26 @@
 """Sparse Bayesian logistic regression: the learner inside every SBELM.
 
 Each weight has a Gaussian prior with a precision of its own, and the precisions maximise the
-evidence under the Laplace approximation. Basis functions are added, re-estimated and deleted one
-at a time (Tipping and Faul, 2003), so the work grows with those kept, not with those offered.
+evidence under the Laplace approximation (the 2023 paper's eqs. 5-16). Basis functions are added,
+re-estimated and deleted one at a time (Tipping and Faul, 2003), so the cubic work is on the few
+that are kept. One approximation serves a round of such steps, each a rank-one update.
+
+The kernels use no BLAS, so the result is the same on any number of threads.
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
-Floats = NDArray[np.float64]
-Indices = NDArray[np.int64]
-kernel = njit(nogil=True, cache=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
+from sfd_core.errors import SfdError
+from sfd_core.features.jit import kernel
 
-_MIN_GAIN = 1e-3  # in nats of evidence
-_MAX_KEPT = 256
-_MAX_ROUNDS = 200
-_STEPS_PER_ROUND = 8
-_MAX_ENTRIES = 3  # a function that keeps entering and leaving is left out
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+_MIN_GAIN = 1e-3  # nats of evidence for which a step is worth taking
+_MAX_ROUNDS = 100
+_STEPS_PER_ROUND = 8  # and one more for each function kept
+_MAX_ENTRIES = 3  # a function that has entered and left this often stays out
 
 
 def sparse_bayes_logistic(
@@ -26,12 +29,168 @@ def sparse_bayes_logistic(
     """The most probable weights (k,) of the columns of `design` (n, k); most are zero.
 
     `target` (n,) is 0 or 1, and a row of `weight` 2 counts as two rows. There is no intercept:
-    add a column of ones for it.
+    add a column of ones, and centre the others. The weights stay finite on separable data.
     """
     basis = np.require(np.transpose(design), np.float64, "CW")
     target = np.array(target, dtype=np.float64)
-    weight = np.ones(len(target)) if weight is None else np.array(weight, dtype=np.float64)
+    weight = np.ones(target.shape) if weight is None else np.array(weight, dtype=np.float64)
+    if basis.ndim != 2 or not target.shape == weight.shape == basis.shape[1:]:
+        raise SfdError(f"a design of shape {basis.T.shape} needs one target and one weight a row")
     return _solve(basis, target, weight)
+
+
+@kernel
+def _solve(basis: Floats, target: Floats, weight: Floats) -> Floats:
+    """`basis` is (k, n). A function that is left out has a precision and a weight of zero."""
+    precision, beta, entries = np.zeros(len(basis)), np.zeros(len(basis)), np.zeros(len(basis))
+    kept = np.empty(len(basis), np.int64)
+    for rounds in range(_MAX_ROUNDS + 1):
+        size = 0
+        for k in range(len(basis)):
+            kept[size] = k
+            size += precision[k] > 0
+        laplace = _find_mode(basis, target, weight, kept[:size], precision, beta)
+        if rounds == _MAX_ROUNDS or not _improve(
+            basis, kept[:size], precision, beta, entries, *laplace
+        ):
+            break
+    return beta
+
+
+@kernel
+def _find_mode(
+    basis: Floats, target: Floats, weight: Floats, kept: Integers, precision: Floats, beta: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """Moves `beta` to the posterior's mode by Newton's method, halving steps that overshoot.
+
+    Returns the weights' covariance there, and each row's curvature and residual.
+    """
+    size, n = len(kept), len(target)
+    covariance = np.empty((size, size))
+    step, gradient, curvature, residual = np.zeros(size), np.zeros(size), np.zeros(n), np.zeros(n)
+    least = 0.0  # the loss with all weights zero, from where the start counts as a step
+    for i in range(n):
+        least += weight[i] * np.log(2)
+    for j in range(size):
+        step[j] = beta[kept[j]]
+    for _ in range(100):
+        logits, loss = np.zeros(n), 0.0
+        for k in kept:
+            _add(logits, beta[k], basis[k])
+            loss += 0.5 * precision[k] * beta[k] ** 2
+        for i in range(n):
+            odds = np.exp(-abs(logits[i]))
+            curvature[i] = weight[i] * odds / (1 + odds) ** 2
+            residual[i] = weight[i] * (target[i] - (1.0 if logits[i] > 0 else odds) / (1 + odds))
+            loss += weight[i] * (np.log(1 + odds) + ((logits[i] > 0) - target[i]) * logits[i])
+        if loss > least * (1 + 1e-9):
+            for j in range(size):
+                step[j] *= 0.5
+                beta[kept[j]] -= step[j]
+            continue
+        least = loss
+        for j in range(size):
+            function = basis[kept[j]]
+            for other in range(j + 1):
+                product = _weighted_dot(function, basis[kept[other]], curvature)
+                covariance[j, other] = covariance[other, j] = product
+            covariance[j, j] += precision[kept[j]]
+            gradient[j] = _dot(function, residual) - precision[kept[j]] * beta[kept[j]]
+        _invert(covariance)
+        for j in range(size):
+            step[j] = _dot(covariance[j], gradient)
+        if _dot(step, gradient) < 1e-6:
+            break
+        for j in range(size):
+            beta[kept[j]] += step[j]
+    return covariance, curvature, residual
+
+
+@kernel
+def _improve(
+    basis: Floats,
+    kept: Integers,
+    precision: Floats,
+    beta: Floats,
+    entries: Floats,
+    covariance: Floats,
+    curvature: Floats,
+    residual: Floats,
+) -> bool:
+    """One round of steps on `precision` and `beta`. Returns whether any was worth taking."""
+    count, size = len(basis), len(kept)
+    steps = _STEPS_PER_ROUND + size
+    # Each function that is kept, or enters, has a slot; one that leaves keeps it, with zeros.
+    members, slots = np.empty(size + steps, np.int64), np.empty(count, np.int64)
+    sigma, gram = np.zeros((size + steps, size + steps)), np.empty((size + steps, count))
+    # For a function left out: how much of it is new (S), and how much of the error it explains (Q).
+    norm, sparsity, quality = np.zeros(count), np.zeros(count), np.zeros(count)
+    for k in range(count):
+        norm[k] = sparsity[k] = _weighted_dot(basis[k], basis[k], curvature)
+        quality[k] = _dot(basis[k], residual)
+        for j in range(size):
+            gram[j, k] = _weighted_dot(basis[k], basis[kept[j]], curvature)
+    for j in range(size):
+        members[j], slots[kept[j]] = kept[j], j
+        _add(sigma[j, :size], 1.0, covariance[j])
+        explained = _combine(covariance[j], gram)
+        for k in range(count):
+            sparsity[k] -= explained[k] * gram[j, k]
+
+    for step in range(steps):
+        best, best_gain, best_precision = -1, _MIN_GAIN, 0.0
+        for k in range(count):
+            if precision[k] > 0:
+                variance = sigma[slots[k], slots[k]]
+                gain, optimum = _optimum(1 / variance - precision[k], beta[k] / variance)
+                gain -= 0.5 * (np.log(precision[k] * variance) + beta[k] ** 2 / variance)
+                gain += _MIN_GAIN * (optimum == 0)  # leaving is always worth a step
+            elif entries[k] < _MAX_ENTRIES and sparsity[k] > 1e-8 * norm[k]:
+                gain, optimum = _optimum(sparsity[k], quality[k])
+            else:
+                continue
+            if gain > best_gain * (1 + 1e-9):  # of equal functions, the first
+                best, best_gain, best_precision = k, gain, optimum
+        if best < 0:
+            return step > 0
+
+        # Either way the covariance loses kappa·direction·directionᵀ.
+        if precision[best] > 0:
+            direction = np.zeros(size)
+            _add(direction, 1.0, sigma[slots[best]])
+            kappa, pull = direction[slots[best]], beta[best]
+            if best_precision > 0:
+                kappa += 1 / (best_precision - precision[best])
+            kappa = 1 / kappa
+        else:
+            direction = np.zeros(size + 1)
+            for j in range(size):
+                _add(direction, gram[j, best], sigma[j])
+            for k in range(count):
+                gram[size, k] = _weighted_dot(basis[k], basis[best], curvature)
+            direction[size], members[size], slots[best] = -1.0, best, size
+            kappa, pull = -1 / (best_precision + sparsity[best]), -quality[best]
+            entries[best] += 1
+            size += 1
+        precision[best] = best_precision
+        for j in range(size):
+            _add(sigma[j, :size], -kappa * direction[j], direction)
+            k = members[j]
+            beta[k] = beta[k] - kappa * pull * direction[j] if precision[k] > 0 else 0.0
+        change = _combine(direction, gram)
+        for k in range(count):
+            sparsity[k] += kappa * change[k] ** 2
+            quality[k] += kappa * pull * change[k]
+    return True
+
+
+@kernel
+def _optimum(sparsity: float, quality: float) -> tuple[float, float]:
+    """The most evidence that one function can add, and the precision at which it does."""
+    if sparsity <= 0 or quality * quality <= sparsity:
+        return 0.0, 0.0
+    ratio = quality * quality / sparsity
+    return 0.5 * (ratio - 1 - np.log(ratio)), sparsity / (ratio - 1)
 
 
 @kernel
@@ -43,160 +202,36 @@ def _dot(a: Floats, b: Floats) -> float:
 
 
 @kernel
+def _weighted_dot(a: Floats, b: Floats, weight: Floats) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i] * weight[i]
+    return total
+
+
+@kernel
 def _add(to: Floats, factor: float, values: Floats) -> None:
     for i in range(len(to)):
         to[i] += factor * values[i]
 
 
 @kernel
+def _combine(factors: Floats, rows: Floats) -> Floats:
+    """The sum of the first rows, each times its factor."""
+    total = np.zeros(rows.shape[1])
+    for j in range(len(factors)):
+        _add(total, factors[j], rows[j])
+    return total
+
+
+@kernel
 def _invert(matrix: Floats) -> None:
     """Inverts a positive definite matrix in place, by Gauss-Jordan elimination."""
     for j in range(len(matrix)):
-        pivot = 1 / matrix[j, j]
-        matrix[j, j] = 1.0
+        pivot, matrix[j, j] = 1 / matrix[j, j], 1.0
         for k in range(len(matrix)):
             matrix[j, k] *= pivot
         for i in range(len(matrix)):
             if i != j:
                 factor, matrix[i, j] = matrix[i, j], 0.0
                 _add(matrix[i], -factor, matrix[j])
-
-
-@kernel
-def _solve(basis: Floats, target: Floats, weight: Floats) -> Floats:
-    K, N = basis.shape
-    cap = min(K, _MAX_KEPT)
-    kept = np.zeros(cap, np.int64)
-    slot = np.zeros(K, np.int64) - 1
-    entries = np.zeros(K, np.int64)
-    alpha, mean, step, grad = np.zeros(cap), np.zeros(cap), np.zeros(cap), np.zeros(cap)
-    gram = np.empty((cap, K))
-    sigma = np.empty((cap, cap))
-    S, Q, D, v = np.zeros(K), np.zeros(K), np.zeros(K), np.zeros(K)
-    z, b, res, tmp = np.zeros(N), np.zeros(N), np.zeros(N), np.zeros(N)
-    M = 0
-    for rnd in range(_MAX_ROUNDS + 1):
-        best = np.inf
-        inv = np.empty((M, M))
-        for it in range(100):
-            z[:] = 0.0
-            loss = 0.0
-            for j in range(M):
-                _add(z, mean[j], basis[kept[j]])
-                loss += 0.5 * alpha[j] * mean[j] ** 2
-            for i in range(N):
-                e = np.exp(-abs(z[i]))
-                y = (1.0 if z[i] > 0 else e) / (1 + e)
-                b[i] = weight[i] * e / (1 + e) ** 2
-                res[i] = weight[i] * (target[i] - y)
-                loss += weight[i] * (np.log(1 + e) + max(z[i], 0.0) - target[i] * z[i])
-            if loss > best + 1e-9:
-                for j in range(M):
-                    step[j] *= 0.5
-                    mean[j] -= step[j]
-                continue
-            best = loss
-            for j in range(M):
-                for i in range(N):
-                    tmp[i] = b[i] * basis[kept[j], i]
-                for k in range(j + 1):
-                    inv[j, k] = inv[k, j] = _dot(tmp, basis[kept[k]])
-                inv[j, j] += alpha[j]
-                grad[j] = _dot(res, basis[kept[j]]) - alpha[j] * mean[j]
-            _invert(inv)
-            for j in range(M):
-                step[j] = _dot(inv[j], grad[:M])
-            if _dot(step[:M], grad[:M]) < 1e-7:
-                break
-            _add(mean[:M], 1.0, step[:M])
-        if rnd == _MAX_ROUNDS:
-            break
-        for k in range(K):
-            total = 0.0
-            for i in range(N):
-                total += b[i] * basis[k, i] * basis[k, i]
-            S[k] = D[k] = total
-            Q[k] = _dot(res, basis[k])
-        for j in range(M):
-            for i in range(N):
-                tmp[i] = b[i] * basis[kept[j], i]
-            for k in range(K):
-                gram[j, k] = _dot(tmp, basis[k])
-        for j in range(M):
-            v[:] = 0.0
-            for k in range(M):
-                sigma[j, k] = inv[j, k]
-                _add(v, inv[j, k], gram[k])
-            for k in range(K):
-                S[k] -= v[k] * gram[j, k]
-        moves = 0
-        for _ in range(_STEPS_PER_ROUND + M):
-            pick, top, new = -1, _MIN_GAIN, 0.0
-            for k in range(K):
-                j = slot[k]
-                if j >= 0:
-                    s, q = 1 / sigma[j, j] - alpha[j], mean[j] / sigma[j, j]
-                    gain = -0.5 * (np.log(alpha[j] * sigma[j, j]) + q * mean[j])
-                elif M < cap and entries[k] < _MAX_ENTRIES and S[k] > 1e-8 * D[k]:
-                    s, q, gain = S[k], Q[k], 0.0
-                else:
-                    continue
-                a = np.inf
-                if s > 0 and q * q > s:
-                    x = q * q / s
-                    gain += 0.5 * (x - 1 - np.log(x))
-                    a = s / (x - 1)
-                elif j >= 0:
-                    gain = max(gain, 2 * _MIN_GAIN)
-                if gain > top * (1 + 1e-9):
-                    pick, top, new = k, gain, a
-            if pick < 0:
-                break
-            moves += 1
-            j = slot[pick]
-            if j < 0:
-                j = M
-                for i in range(N):
-                    tmp[i] = b[i] * basis[pick, i]
-                for k in range(K):
-                    gram[j, k] = _dot(tmp, basis[k])
-                for k in range(M):
-                    grad[k] = gram[k, pick]
-                for k in range(M):
-                    step[k] = _dot(sigma[k, :M], grad[:M])
-                    sigma[k, j] = sigma[j, k] = 0.0
-                step[j], sigma[j, j], mean[j] = -1.0, 0.0, 0.0
-                kappa, c = -1 / (new + S[pick]), -Q[pick]
-                kept[j], slot[pick] = pick, j
-                entries[pick] += 1
-                M += 1
-            else:
-                for k in range(M):
-                    step[k] = sigma[j, k]
-                kappa, c = 1 / (sigma[j, j] + 1 / (new - alpha[j])), mean[j]
-            alpha[j] = new
-            v[:] = 0.0
-            for k in range(M):
-                _add(v, step[k], gram[k])
-                _add(sigma[k, :M], -kappa * step[k], step[:M])
-                mean[k] -= kappa * c * step[k]
-            for k in range(K):
-                S[k] += kappa * v[k] * v[k]
-                Q[k] += kappa * c * v[k]
-            if new == np.inf:
-                M -= 1
-                kept[j], alpha[j], mean[j] = kept[M], alpha[M], mean[M]
-                slot[kept[j]] = j
-                slot[pick] = -1
-                for k in range(K):
-                    gram[j, k] = gram[M, k]
-                for k in range(M + 1):
-                    sigma[j, k] = sigma[M, k]
-                for k in range(M):
-                    sigma[k, j] = sigma[k, M]
-        if moves == 0:
-            break
-    result = np.zeros(K)
-    for j in range(M):
-        result[kept[j]] = mean[j]
-    return result
