@@ -4,7 +4,7 @@ Both are boolean (recordings, labels) matrices. As in the papers, "normal" is a 
 """
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -51,3 +51,18 @@ def score(predicted: np.ndarray, truth: np.ndarray) -> Scores:
         f_per_recording=float(share(own_f.sum(), len(truth))),
         exact_match=float(share((predicted == truth).all(axis=1).sum(), len(truth))),
     )
+
+
+def kinds(truth: np.ndarray) -> dict[str, np.ndarray]:
+    """The rows of the papers' three sets of recordings. Healthy ones are among the singles."""
+    size = truth.sum(axis=1)
+    return {"single": size <= 1, "simultaneous": size > 1, "all": size >= 0}
+
+
+def scores_by_kind(predicted: np.ndarray, truth: np.ndarray) -> dict[str, float]:
+    """Every score of every kind: `single/recall`, `simultaneous/recall`, and `recall` for all."""
+    return {
+        name if kind == "all" else f"{kind}/{name}": value
+        for kind, rows in kinds(truth).items()
+        for name, value in asdict(score(predicted[rows], truth[rows])).items()
+    }
