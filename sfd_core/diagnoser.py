@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from sfd_core import model_file
+from sfd_core.data.dataset import spelling_key
 from sfd_core.data.labels import join_faults
 from sfd_core.data.quality import prepare
 from sfd_core.data.readers import read_recording
@@ -196,10 +197,8 @@ class Diagnoser:
 
 def identities(recordings: "pd.DataFrame") -> np.ndarray:
     """(recordings, 2) digests of each one's signal and unit; 0 where it has none."""
-    from sfd_core.data.dataset import unit_key
-
     def digest(text: str) -> int:
         return int.from_bytes(hashlib.sha256(text.encode()).digest()[:7]) if text else 0
 
     pairs = zip(recordings["signal_id"], recordings["unit"], strict=True)
-    return np.array([(digest(s), digest(unit_key(u))) for s, u in pairs], np.int64).reshape(-1, 2)
+    return np.array([(digest(s), digest(spelling_key(u))) for s, u in pairs], np.int64).reshape(-1, 2)

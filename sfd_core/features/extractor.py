@@ -15,7 +15,6 @@ from sfd_core.features.window import TOP, Curve, Window
 
 FAMILIES: dict[str, Callable[[Window], Iterator[Curve]]] = {
     "entropy": spectra.packet_entropy,
-    "excerpt_entropy": spectra.excerpt_entropy,
     "spectrum": spectra.band_energy,
     "orders": spectra.order_spectrum,
     "envelopes": spectra.envelopes,

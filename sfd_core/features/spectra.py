@@ -1,7 +1,6 @@
 """Feature families that need no tooth counts."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -14,7 +13,6 @@ from sfd_core.features.window import TOP, Curve, Window, band_envelope, band_sum
 ENTROPY = "fuzzy entropy"
 LEVEL = "noise level"
 
-_EXCERPT = 4096
 _NARROW_BANDS = TOP * np.r_[np.geomspace(1 / 256, 1 / 8, 21)[:-1], np.linspace(1 / 8, 1, 43)]
 _FLOOR_BANDS = 16
 _WIDE_EDGES = (0, *(TOP * 2.0 ** np.arange(-4, 1)))  # a band spans two of these octaves
@@ -29,11 +27,6 @@ def packet_entropy(window: Window) -> Iterator[Curve]:
     edges = np.linspace(0, 1, 2**window.level + 1)
     axis = ("Hz", _centres(edges) * window.sample_rate / 2)
     yield Curve(ENTROPY, _bands(window, edges), fuzzy_entropy(bands, n_jobs=1), False, axis)
-
-
-def excerpt_entropy(window: Window) -> Iterator[Curve]:
-    """The same on the window's first samples, since its cost grows faster than the length."""
-    return packet_entropy(replace(window, vibration=window.vibration[:, :_EXCERPT]))
 
 
 def band_energy(window: Window) -> Iterator[Curve]:

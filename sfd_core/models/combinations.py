@@ -1,16 +1,18 @@
 """The fault sets that can be named, and how likely each is given both kinds of model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.special import logsumexp
 
 from sfd_core.models.coupling import couple
 
 MOST = 5000  # every combination of 12 faults, or any three of 31
 # A fault that was never recorded alone is known only with its companions, so a new combination
 # that holds one needs far stronger evidence.
-_UNPROVEN_LOG_PRIOR = -7.0
+_UNPROVEN_DOUBT = 5.0
+_MISTAKEN, _MISTAKEN_LOG_ODDS = 0.02, -1.0
 _ROWS_AT_ONCE = 512
 
 
@@ -20,6 +22,8 @@ class Combinations:
 
     members: np.ndarray
     seen: int
+    doubt: float = 0.0
+    """The log-odds that are taken off every set that was never recorded."""
 
     @classmethod
     def of(cls, recorded: np.ndarray) -> Self:
@@ -34,6 +38,19 @@ class Combinations:
             members, newest = both[first], both[first[len(members) :]]
         return cls(members, len(recorded))
 
+    def doubting(self, head_logits: np.ndarray) -> Self:
+        """Doubt new sets just enough that these real, held-out rows are seldom taken for one.
+
+        Heads that cannot tell two faults apart would otherwise hedge by naming both.
+        """
+        if len(self.members) == self.seen:
+            return self
+        log_chances = self._log_chances(head_logits[:: -(-len(head_logits) // 2000)])
+        recorded, new = np.split(log_chances, [self.seen], axis=1)
+        log_odds = logsumexp(new, axis=1) - logsumexp(recorded, axis=1)
+        excess = np.quantile(log_odds, 1 - _MISTAKEN) - _MISTAKEN_LOG_ODDS
+        return replace(self, doubt=max(float(excess), 0.0))
+
     def probabilities(
         self, pair_logits: np.ndarray | None, head_logits: np.ndarray | None
     ) -> np.ndarray:
@@ -45,19 +62,23 @@ class Combinations:
         labels = np.column_stack([~self.members.any(axis=1), self.members]).astype(float)
         if head_logits is None:
             return couple(np.asarray(pair_logits)) @ labels[: self.seen]
-        log_prior = _UNPROVEN_LOG_PRIOR * self.unproven(self.members)
-        log_prior[: self.seen], parts = 0, []
+        parts = []
         for start in range(0, len(head_logits), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
-            log_chance = head_logits[rows] @ labels[:, 1:].T + log_prior
-            chance = np.exp(log_chance - log_chance.max(axis=1, keepdims=True))
+            log_chances = self._log_chances(head_logits[rows])
+            chances = np.exp(log_chances - log_chances.max(axis=1, keepdims=True))
             if pair_logits is not None:
-                recorded = chance[:, : self.seen]
+                recorded = chances[:, : self.seen]
                 recorded[:] = recorded.sum(axis=1, keepdims=True) * couple(pair_logits[rows])
-            parts.append(chance @ labels / chance.sum(axis=1, keepdims=True))
+            parts.append(chances @ labels / chances.sum(axis=1, keepdims=True))
         return np.vstack(parts).clip(0, 1)
 
     def unproven(self, members: np.ndarray) -> np.ndarray:
         """Whether each of these sets holds a fault that was never recorded alone."""
         recorded = self.members[: self.seen]
         return (members & ~recorded[recorded.sum(axis=1) == 1].any(axis=0)).any(axis=1)
+
+    def _log_chances(self, head_logits: np.ndarray) -> np.ndarray:
+        doubt = self.doubt + _UNPROVEN_DOUBT * self.unproven(self.members)
+        doubt[: self.seen] = 0
+        return head_logits @ self.members.T - doubt

@@ -24,7 +24,7 @@ _DRAWN_A_CLASS, _DRAWN_SCATTER = 60, 2.5
 
 def fit_fused(examples: Examples, settings: Settings) -> FusedScorer:
     """The papers' model, on the features as they are."""
-    model = PairwiseSBELM(settings.n_hidden, random_state=settings.seed)
+    model = PairwiseSBELM(settings.n_hidden, guided=False, random_state=settings.seed)
     model.fit(examples.features[:, 1:], examples.label)
     return FusedScorer(model.network_, model.class_counts_, examples.members)
 
@@ -41,18 +41,19 @@ def fit_calibrated(
         features, present, fold = map(np.concatenate, zip((features, present, fold), mixed))
     standardised = scaling.standardise(features)
 
+    combinations = Combinations.of(examples.members)
     pairwise = presence = pair_logits = head_logits = None
     if with_heads:
         presence, head_logits = _fit_presence(
             standardised, present, fold, scaling.is_power, settings
         )
+        combinations = combinations.doubting(head_logits[: len(examples.label)])
     if settings.pairwise_models or not with_heads:
         pairwise, pair_logits = _fit_pairwise(standardised, examples, fold, columns, settings)
-    combinations = Combinations.of(examples.members)
     recording = np.r_[examples.recording, np.full(len(fold) - len(examples.fold), -1)]
     scores = combinations.probabilities(pair_logits, head_logits).astype(np.float32)
-    # Combinations that the model is built to doubt must not pull its thresholds down.
-    fair = (recording >= 0) | ~combinations.unproven(present)
+    # Synthetic units stand in for compounds only, and not for those that are rightly doubted.
+    fair = (recording >= 0) | ((present.sum(axis=1) > 1) & ~combinations.unproven(present))
     scorer = CalibratedScorer(scaling, combinations, pairwise, presence)
     return scorer, HeldOut(scores[fair], present[fair], recording[fair])
 

@@ -12,7 +12,7 @@ def held_out_accuracy(examples: Examples, settings: Settings) -> float:
     features, right = examples.features[:, 1:], 0
     for fold in set(examples.fold) - {NEVER_HELD_OUT}:
         held = examples.fold == fold
-        model = SBELMClassifier(settings.n_hidden, random_state=settings.seed)
+        model = SBELMClassifier(settings.n_hidden, guided=False, random_state=settings.seed)
         model.fit(features[~held], examples.label[~held])
         right += np.count_nonzero(model.predict(features[held]) == examples.label[held])
     return right / len(features)
