@@ -19,7 +19,8 @@ Integers = NDArray[np.int64]
 
 _MIN_GAIN = 1e-3  # nats of evidence for which a step is worth taking
 _MAX_ROUNDS = 100
-_STEPS_PER_ROUND = 8  # and one more for each function kept
+_STEPS_PER_ROUND = 64
+_SETBACK = 1.0  # nats below the best evidence so far, at which a round is undone
 _MAX_ENTRIES = 3  # a function that has entered and left this often stays out
 
 
@@ -36,38 +37,38 @@ def sparse_bayes_logistic(
     weight = np.ones(target.shape) if weight is None else np.array(weight, dtype=np.float64)
     if basis.ndim != 2 or not target.shape == weight.shape == basis.shape[1:]:
         raise SfdError(f"a design of shape {basis.T.shape} needs one target and one weight a row")
-    return _solve(basis, target, weight)
 
-
-@kernel
-def _solve(basis: Floats, target: Floats, weight: Floats) -> Floats:
-    """`basis` is (k, n). A function that is left out has a precision and a weight of zero."""
-    precision, beta, entries = np.zeros(len(basis)), np.zeros(len(basis)), np.zeros(len(basis))
-    kept = np.empty(len(basis), np.int64)
-    for rounds in range(_MAX_ROUNDS + 1):
-        size = 0
-        for k in range(len(basis)):
-            kept[size] = k
-            size += precision[k] > 0
-        laplace = _find_mode(basis, target, weight, kept[:size], precision, beta)
-        if rounds == _MAX_ROUNDS or not _improve(
-            basis, kept[:size], precision, beta, entries, *laplace
-        ):
+    # A function that is left out has a precision and a weight of zero.
+    precision, beta, entries = np.zeros((3, len(basis)))
+    steps, best, safe = _STEPS_PER_ROUND, -np.inf, (precision.copy(), beta.copy())
+    for _ in range(_MAX_ROUNDS):
+        kept = np.flatnonzero(precision)
+        evidence, *laplace = _find_mode(basis, target, weight, kept, precision, beta)
+        if evidence > best - _SETBACK:
+            best, safe = max(best, evidence), (precision.copy(), beta.copy())
+            if not _improve(basis, kept, precision, beta, entries, steps, *laplace):
+                break
+        elif steps > 1:  # the round went beyond where its approximation holds
+            steps //= 2
+            precision[:], beta[:] = safe
+        else:
             break
-    return beta
+    return safe[1]
 
 
 @kernel
 def _find_mode(
     basis: Floats, target: Floats, weight: Floats, kept: Integers, precision: Floats, beta: Floats
-) -> tuple[Floats, Floats, Floats]:
+) -> tuple[float, Floats, Floats, Floats]:
     """Moves `beta` to the posterior's mode by Newton's method, halving steps that overshoot.
 
-    Returns the weights' covariance there, and each row's curvature and residual.
+    Returns the log evidence, the weights' covariance, and each row's curvature and residual.
     """
     size, n = len(kept), len(target)
     covariance = np.empty((size, size))
-    step, gradient, curvature, residual = np.zeros(size), np.zeros(size), np.zeros(n), np.zeros(n)
+    step, gradient = np.zeros(size), np.zeros(size)
+    curvature, residual, weighted = np.zeros(n), np.zeros(n), np.zeros(n)
+    log_determinant = np.nan
     least = 0.0  # the loss with all weights zero, from where the start counts as a step
     for i in range(n):
         least += weight[i] * np.log(2)
@@ -91,19 +92,21 @@ def _find_mode(
         least = loss
         for j in range(size):
             function = basis[kept[j]]
+            _multiply(weighted, function, curvature)
             for other in range(j + 1):
-                product = _weighted_dot(function, basis[kept[other]], curvature)
-                covariance[j, other] = covariance[other, j] = product
+                covariance[j, other] = covariance[other, j] = _dot(weighted, basis[kept[other]])
             covariance[j, j] += precision[kept[j]]
             gradient[j] = _dot(function, residual) - precision[kept[j]] * beta[kept[j]]
-        _invert(covariance)
+        log_determinant = _invert(covariance)
         for j in range(size):
             step[j] = _dot(covariance[j], gradient)
         if _dot(step, gradient) < 1e-6:
             break
         for j in range(size):
             beta[kept[j]] += step[j]
-    return covariance, curvature, residual
+    for k in kept:
+        log_determinant -= np.log(precision[k])
+    return -loss - 0.5 * log_determinant, covariance, curvature, residual
 
 
 @kernel
@@ -113,23 +116,25 @@ def _improve(
     precision: Floats,
     beta: Floats,
     entries: Floats,
+    steps: int,
     covariance: Floats,
     curvature: Floats,
     residual: Floats,
 ) -> bool:
     """One round of steps on `precision` and `beta`. Returns whether any was worth taking."""
     count, size = len(basis), len(kept)
-    steps = _STEPS_PER_ROUND + size
     # Each function that is kept, or enters, has a slot; one that leaves keeps it, with zeros.
     members, slots = np.empty(size + steps, np.int64), np.empty(count, np.int64)
     sigma, gram = np.zeros((size + steps, size + steps)), np.empty((size + steps, count))
     # For a function left out: how much of it is new (S), and how much of the error it explains (Q).
     norm, sparsity, quality = np.zeros(count), np.zeros(count), np.zeros(count)
+    weighted = np.zeros(len(curvature))
     for k in range(count):
-        norm[k] = sparsity[k] = _weighted_dot(basis[k], basis[k], curvature)
+        _multiply(weighted, basis[k], curvature)
+        norm[k] = sparsity[k] = _dot(weighted, basis[k])
         quality[k] = _dot(basis[k], residual)
         for j in range(size):
-            gram[j, k] = _weighted_dot(basis[k], basis[kept[j]], curvature)
+            gram[j, k] = _dot(weighted, basis[kept[j]])
     for j in range(size):
         members[j], slots[kept[j]] = kept[j], j
         _add(sigma[j, :size], 1.0, covariance[j])
@@ -166,8 +171,9 @@ def _improve(
             direction = np.zeros(size + 1)
             for j in range(size):
                 _add(direction, gram[j, best], sigma[j])
+            _multiply(weighted, basis[best], curvature)
             for k in range(count):
-                gram[size, k] = _weighted_dot(basis[k], basis[best], curvature)
+                gram[size, k] = _dot(weighted, basis[k])
             direction[size], members[size], slots[best] = -1.0, best, size
             kappa, pull = -1 / (best_precision + sparsity[best]), -quality[best]
             entries[best] += 1
@@ -202,11 +208,9 @@ def _dot(a: Floats, b: Floats) -> float:
 
 
 @kernel
-def _weighted_dot(a: Floats, b: Floats, weight: Floats) -> float:
-    total = 0.0
-    for i in range(len(a)):
-        total += a[i] * b[i] * weight[i]
-    return total
+def _multiply(to: Floats, a: Floats, b: Floats) -> None:
+    for i in range(len(to)):
+        to[i] = a[i] * b[i]
 
 
 @kernel
@@ -225,9 +229,11 @@ def _combine(factors: Floats, rows: Floats) -> Floats:
 
 
 @kernel
-def _invert(matrix: Floats) -> None:
-    """Inverts a positive definite matrix in place, by Gauss-Jordan elimination."""
+def _invert(matrix: Floats) -> float:
+    """Inverts a positive definite matrix in place (Gauss-Jordan); returns its log determinant."""
+    log_determinant = 0.0
     for j in range(len(matrix)):
+        log_determinant += np.log(matrix[j, j])
         pivot, matrix[j, j] = 1 / matrix[j, j], 1.0
         for k in range(len(matrix)):
             matrix[j, k] *= pivot
@@ -235,3 +241,4 @@ def _invert(matrix: Floats) -> None:
             if i != j:
                 factor, matrix[i, j] = matrix[i, j], 0.0
                 _add(matrix[i], -factor, matrix[j])
+    return log_determinant
