@@ -10,13 +10,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from sfd_core.errors import RecordingError
 from sfd_pipeline.cli.choice import add_model_options, chosen_model
 from sfd_pipeline.cli.output import check_target, print_json, remark, say
 
 if TYPE_CHECKING:
-    from sfd_core.diagnoser import Diagnoser
-
     from sfd_core.data.dataset import Source
+    from sfd_core.diagnoser import Diagnoser
 
 STATUS = {"pass": 0, "faults": 1, "unknown": 1, "invalid": 2}
 
@@ -71,8 +71,9 @@ def diagnose_all(model: "Diagnoser", sources: Sequence["Source"]) -> Iterator[di
     from sfd_core.data.hashing import file_hash
 
     def diagnose(source: "Source") -> dict[str, Any]:
-        found = model.diagnose_file(source.path, rpm=source.rpm, sample_rate=source.sample_rate)
-        identity = {"file": str(source.path), "sha256": file_hash(source.path)}
+        path, rpm, sample_rate, setup = source
+        found = model.diagnose_file(path, rpm=rpm, sample_rate=sample_rate, setup=setup)
+        identity = {"file": str(path), "sha256": file_hash(path)}
         return identity | {"model_id": model.model_id} | asdict(found)
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -96,14 +97,18 @@ def _write_csv(rows: list[dict[str, Any]], model: "Diagnoser", path: Path) -> No
 
 
 def _write_report(sources: Sequence["Source"], model: "Diagnoser", path: Path) -> None:
-    from sfd_core.evidence import explain_file
-
     from sfd_core.data.files import write_atomically
+    from sfd_core.decision.verdict import Diagnosis
     from sfd_core.evaluation.verdict_report import render_verdicts
+    from sfd_core.evidence import Evidence, explain
 
-    evidence = [
-        (str(each.path), explain_file(model, each.path, rpm=each.rpm, sample_rate=each.sample_rate))
-        for each in sources
-    ]
+    def evidence(source: "Source") -> Evidence:
+        try:
+            recording = model.read(source.path, source.sample_rate, source.setup)
+        except RecordingError as error:
+            return Evidence(Diagnosis.invalid(error), None, 0)
+        return explain(model, recording, source.rpm)
+
+    page = render_verdicts(model, ((str(source.path), evidence(source)) for source in sources))
     with write_atomically(path) as draft:
-        draft.write_text(render_verdicts(model, evidence), encoding="utf-8")
+        draft.write_text(page, encoding="utf-8")

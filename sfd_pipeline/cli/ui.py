@@ -4,15 +4,14 @@ import os
 import signal
 import socket
 import subprocess
-import sys
 import time
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 
 from sfd_core.errors import SfdError
 from sfd_pipeline.cli.output import print_json, progress_bars, remark, say
+from sfd_pipeline.cli.servers import answers, running
 from sfd_pipeline.links import DAGSTER_PORT, HOST, MLFLOW_PORT, has_server, mlflow_url
 
 
@@ -71,9 +70,9 @@ def command(args: Namespace) -> int:
         signal.signal(getattr(signal, stop, signal.SIGINT), signal.default_int_handler)
     logs = home.path / "logs"
     try:
-        with only_ui, _running(commands, environment, logs) as servers:
+        with only_ui, running(commands, environment, logs) as servers:
             remark("Starting...")
-            while not all(map(_answers, ports.values())):
+            while not all(map(answers, ports.values())):
                 _watch(servers, logs)
             if args.json:
                 print_json({**urls, "dataset": store.folder})
@@ -86,11 +85,6 @@ def command(args: Namespace) -> int:
         return 0
 
 
-def _answers(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex((HOST, port)) == 0
-
-
 def _check_ports(ports: Mapping[str, int]) -> None:
     for name, port in ports.items():
         if not 0 < port < 2**16 or list(ports.values()).count(port) > 1:
@@ -99,30 +93,6 @@ def _check_ports(ports: Mapping[str, int]) -> None:
             socket.create_server((HOST, port)).close()
         except OSError:
             raise SfdError(f"Port {port} is taken. Name another with --{name}-port.") from None
-
-
-@contextmanager
-def _running(
-    commands: Mapping[str, list[str]], environment: Mapping[str, str], logs: Path
-) -> Iterator[dict[str, subprocess.Popen]]:
-    """Run each Python module; each ends, with its children, when this block or process does."""
-    logs.mkdir(exist_ok=True)
-    guard = [sys.executable, "-m", "sfd_pipeline.cli.guard"]
-    with subprocess.Popen(guard, stdin=subprocess.PIPE, bufsize=0) as watchman:
-        assert watchman.stdin
-        servers = {}
-        for name, arguments in commands.items():
-            with (logs / f"{name}.log").open("wb") as log:
-                servers[name] = subprocess.Popen(
-                    [sys.executable, "-m", *arguments],
-                    env=environment,
-                    cwd=logs,
-                    stdin=subprocess.DEVNULL,
-                    stdout=log,
-                    stderr=log,
-                )
-            watchman.stdin.write(b"%d\n" % servers[name].pid)
-        yield servers
 
 
 def _watch(servers: Mapping[str, subprocess.Popen], logs: Path) -> None:

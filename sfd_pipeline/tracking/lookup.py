@@ -11,7 +11,6 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from sfd_core.diagnoser import Diagnoser
-
 from sfd_core.errors import ModelError
 from sfd_pipeline.home import DEMO, Home
 from sfd_pipeline.links import outside_uri
@@ -27,6 +26,8 @@ FOLDER_TAG = "sfd.folder"
 
 def registered_models(home: Home) -> list["RegisteredModel"]:
     """One for each data set; a shared server holds other people's too."""
+    if not outside_uri() and not (home.path / DATABASE).exists():
+        return []
     return connect(home).search_registered_models(f"tags.`{FOLDER_TAG}` LIKE '%'", 1000)
 
 

@@ -1,0 +1,203 @@
+import io
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+import soundfile
+
+from sfd_core.data.labels import parse_faults
+from sfd_core.data.simulate import PINION, RING, RPM, SAMPLE_RATE, simulate_recording
+from sfd_pipeline.cli import main
+from sfd_pipeline.home import Home
+
+CLASSES = ("normal", "broken_tooth", "misalignment")
+
+
+@dataclass
+class Answer:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def rows(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+
+class Rig:
+    """A tiny simulated data set, labelled by sub-folder, and a home."""
+
+    def __init__(self, root, name="Prüfstand 1", units=10, home=None):
+        self.folder = root / name
+        self.home = home or Home.resolve(root / "höme dir")
+        self.store = self.home.dataset(self.folder)
+        self.written = 0
+        for label in CLASSES:
+            self.add(label, units)
+        setup = f"simulated = true\nrpm = {RPM}\ngear_pairs = [[{PINION}, {RING}]]\n"
+        (self.folder / "dataset.toml").write_text(setup, encoding="utf-8")
+
+    def add(self, folder, count=1, faults=None, change=lambda samples, rng: samples):
+        """New units in `folder`, which have the faults that it names unless told otherwise."""
+        (self.folder / folder).mkdir(parents=True, exist_ok=True)
+        paths = []
+        for _ in range(count):
+            self.written += 1
+            rng = np.random.default_rng(self.written)
+            recording = simulate_recording(parse_faults(faults or folder), rng, seconds=0.6)
+            paths.append(self.folder / folder / f"{self.written:03}.wav")
+            soundfile.write(paths[-1], change(recording.samples, rng).T, SAMPLE_RATE, "FLOAT")
+        return paths
+
+    def sfd(self, *arguments):
+        with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
+            status = main([*map(str, arguments), "--home", str(self.home.path)])
+        return Answer(status, out.getvalue(), err.getvalue())
+
+    def run(self, *options):
+        return self.sfd("run", self.folder, "--json", *options).json
+
+    def start(self, *arguments, python=("-m", "sfd_pipeline.cli"), env=None, **options):
+        """The command as a process of its own."""
+        return subprocess.Popen(
+            [sys.executable, *python, *map(str, arguments), "--home", str(self.home.path)],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            env={**os.environ, "PYTHONUTF8": "1", **(env or {})},
+            **options,
+        )
+
+    def call(self, *arguments, **options):
+        process = self.start(*arguments, **options)
+        out, err = process.communicate(timeout=600)
+        return Answer(process.returncode, out, err)
+
+    def models(self):
+        return self.sfd("models", "--json", "--dataset", self.folder).rows
+
+    def champion_id(self):
+        """Of the model that `sfd diagnose` really uses."""
+        answer = self.sfd("diagnose", min(self.folder.glob("normal/*.wav")), "--json")
+        assert answer.status in (0, 1), answer.err
+        return answer.rows[0]["model_id"]
+
+    def mlflow_runs(self):
+        """Oldest first."""
+        from sfd_pipeline.tracking.connection import connect
+
+        client = connect(self.home)
+        experiment = client.get_experiment_by_name(self.store.name)
+        return client.search_runs([experiment.experiment_id])[::-1]
+
+    def materialize(self, *assets, config=None):
+        from dagster import AssetKey
+
+        from sfd_pipeline.graph import build_definitions
+        from sfd_pipeline.instance import execute
+        from sfd_pipeline.resources import BenchResource
+
+        job = build_definitions(BenchResource.of(self.store)).resolve_job_def("retrain")
+        if assets:
+            job = job.get_subset(asset_selection=set(map(AssetKey, assets)))
+        return execute(
+            self.home, job, {"ops": {"raw_signals": {"config": config}}} if config else {}
+        )
+
+    def mislabel_training_set(self):
+        """Call most faulty training units healthy, which makes the next model worse."""
+        import pandas as pd
+
+        from sfd_pipeline.training import Training
+
+        recordings = Training.all(self.store)[0].load("raw_signals", pd.DataFrame)
+        for _, rows in recordings.query("split == 'train' and faults != 'normal'").groupby(
+            "faults"
+        ):
+            for number, file in enumerate(rows["file"][2:]):
+                label = "normal" if number % 2 else ({*CLASSES[1:]} - {file.split("/")[0]}).pop()
+                (self.folder / file).rename(self.folder / label / file.split("/")[1])
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_outside_settings():
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("SFD_")]:
+            patch.delenv(name)
+        patch.delenv("MLFLOW_TRACKING_URI", raising=False)
+        yield
+
+
+@pytest.fixture(scope="session")
+def new_rig():
+    return Rig
+
+
+@pytest.fixture
+def rig(tmp_path):
+    return Rig(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """Shared, so left as it is found. `summary` is what its one run printed."""
+    rig = Rig(tmp_path_factory.mktemp("trained"))
+    rig.add("new", 1, "normal"), rig.add("new", 1, "broken_tooth")
+    rig.model = rig.folder.with_name("exported.sfd")
+    rig.summary = rig.run("--export", rig.model)
+    return rig
+
+
+@pytest.fixture(scope="session")
+def free_port():
+    def find():
+        with socket.create_server(("127.0.0.1", 0)) as server:
+            return server.getsockname()[1]
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def wait_for():
+    def wait(condition, seconds=300):
+        deadline = time.monotonic() + seconds
+        while not (result := condition()):
+            if time.monotonic() > deadline:
+                pytest.fail(f"still waiting for {condition}")
+            time.sleep(0.3)
+        return result
+
+    return wait
+
+
+@pytest.fixture(scope="session")
+def serve(free_port, wait_for):
+    """Runs `python -m mlflow ...` on a free loopback port, and gives its address."""
+    from contextlib import contextmanager
+
+    from sfd_pipeline.cli.servers import answers, running
+
+    @contextmanager
+    def start(folder, *arguments):
+        port = free_port()
+        command = ["mlflow", *map(str, arguments), "--host", "127.0.0.1", "--port", str(port)]
+        path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])  # noqa: PTH120
+        environment = {**os.environ, "PATH": path, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+        with running({"mlflow": [*command, "--workers", "1"]}, environment, folder) as servers:
+            wait_for(lambda: answers(port) or servers["mlflow"].poll() is not None)
+            assert answers(port), (folder / "mlflow.log").read_text(encoding="utf-8")
+            yield f"http://127.0.0.1:{port}"
+
+    return start

@@ -1,0 +1,53 @@
+import numpy as np
+import psutil
+import pytest
+
+from sfd_core.data.dataset import Dataset
+from sfd_core.data.survey import survey
+from sfd_core.diagnoser import Diagnoser
+from sfd_core.features.table import extract_features
+from sfd_pipeline.resources import BenchResource
+
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with distributed.LocalCluster(n_workers=2, **options) as cluster:
+        yield cluster
+
+
+def tasks_done(cluster):
+    return sum(prefix.state_counts["memory"] for prefix in cluster.scheduler.task_prefixes.values())
+
+
+def test_a_run_on_a_cluster_gives_the_same_model(rig, trained, cluster):
+    summary = rig.run("--dask", cluster.scheduler_address)
+    assert summary["model_id"] == trained.summary["model_id"]
+    assert tasks_done(cluster) > 0
+
+
+def test_the_features_are_the_same_when_a_worker_is_killed(trained, cluster):
+    dataset, extractor = Dataset.open(trained.folder), Diagnoser.load(trained.model).extractor
+    recordings = survey(dataset)
+    victim = psutil.Process(cluster.workers[0].pid)
+
+    def kill_early(stage, done, total):
+        if done == 2:
+            victim.kill()
+
+    with BenchResource.of(trained.store, cluster.scheduler_address).cluster():
+        remote = extract_features(dataset, recordings, extractor, progress=kill_early)
+    victim.wait(60)
+    local = extract_features(dataset, recordings, extractor)
+    assert len(local) == 32
+    np.testing.assert_array_equal(remote.stack()[0], local.stack()[0])
+
+
+def test_a_scheduler_that_has_gone_gets_a_message(rig):
+    options = {"host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(n_workers=0, **options) as gone:
+        address = gone.scheduler_address
+    answer = rig.sfd("run", rig.folder, "--dask", address)
+    assert answer.status == 2 and "No Dask scheduler answers" in answer.err

@@ -1,0 +1,172 @@
+import json
+from pathlib import Path
+
+import dagster as dg
+import pandas as pd
+import pytest
+
+from sfd_core.errors import SfdError
+from sfd_pipeline import history, training
+from sfd_pipeline.graph import build_definitions
+from sfd_pipeline.instance import open_instance
+from sfd_pipeline.resources import BenchResource
+from sfd_pipeline.tracking.connection import connect
+from sfd_pipeline.tracking.runs import TrackedRun, metric_names
+from sfd_pipeline.training import Training
+
+PARENTS = {
+    "raw_signals": set(),
+    "wpt_entropy_features": {"raw_signals"},
+    "train_split": {"wpt_entropy_features"},
+    "val_split": {"wpt_entropy_features"},
+    "test_split": {"wpt_entropy_features"},
+    "pairwise_sbelm_models": {"train_split"},
+    "optimal_threshold": {"pairwise_sbelm_models", "val_split"},
+    "evaluation_report": {"optimal_threshold", "test_split", "wpt_entropy_features"},
+    "champion": {"optimal_threshold", "evaluation_report"},
+    "diagnoses": {"champion"},
+}
+
+
+def checks(result):
+    return {each.check_name: each for each in result.get_asset_check_evaluations()}
+
+
+def test_the_graph_is_as_documented(trained):
+    definitions = build_definitions(BenchResource.of(trained.store))
+    specs = definitions.resolve_all_asset_specs()
+    assert {s.key.path[0]: {dep.asset_key.path[0] for dep in s.deps} for s in specs} == PARENTS
+    assert all(spec.description and spec.group_name != "default" for spec in specs)
+    blocking = {s.name for each in definitions.asset_checks for s in each.check_specs if s.blocking}
+    assert blocking == {"data_quality", "no_split_leakage"}
+
+
+def test_a_training_is_one_mlflow_run_linked_both_ways(trained):
+    (run,) = trained.mlflow_runs()
+    assert (run.info.run_id, run.info.status) == (trained.summary["mlflow_run_id"], "FINISHED")
+    assert run.data.metrics["f_measure"] == trained.summary["f_measure"]
+    assert {"preset", "seed", "data_fingerprint", "wavelet"} <= set(run.data.params)
+    families = {name.partition("/")[0] for name in run.data.metrics}
+    assert {"nodes_kept", "threshold", "threshold_curve", "single"} <= families
+    artifacts = {each.path for each in connect(trained.home).list_artifacts(run.info.run_id)}
+    assert artifacts == {"model", "report.html"}
+    with open_instance(trained.home) as instance:
+        dagster_run = instance.get_run_by_id(run.data.tags["dagster.run_id"])
+    assert dagster_run.tags["mlflow/run_id"] == run.info.run_id
+
+
+def test_nothing_is_pickled_and_nothing_is_written_to_the_data_set(trained):
+    assert not [path for path in trained.home.path.rglob("*") if path.suffix in (".pkl", ".pickle")]
+    assert {path.suffix for path in trained.folder.rglob("*.*")} == {".wav", ".toml"}
+
+
+def test_any_asset_materializes_alone_and_never_mixes_trainings(rig):
+    with pytest.raises(SfdError, match="needs train_split of one training"):
+        rig.materialize("pairwise_sbelm_models")
+    first = rig.run()
+    rig.materialize("raw_signals", "wpt_entropy_features", "test_split", config={"seed": 7})
+    for asset in ("evaluation_report", "champion", "optimal_threshold", "diagnoses"):
+        assert rig.materialize(asset).success
+    second, whole = Training.all(rig.store)
+    assert not second.has("evaluation_report"), "the old model met the new seed's test set"
+    assert whole.facts()["metrics"] == first["metrics"]
+    assert [model["model_id"] for model in rig.models()] == [first["model_id"]]
+
+    for asset in list(PARENTS)[1:]:
+        assert rig.materialize(asset).success
+    assert rig.models()[-1]["model_id"] == rig.run("--seed", 7)["model_id"] != first["model_id"]
+
+
+def test_bad_data_blocks_the_training_and_shows_as_failed(rig):
+    twin = rig.folder / "broken_tooth" / "twin.wav"
+    twin.write_bytes(min(rig.folder.glob("normal/*")).read_bytes())
+    answer = rig.sfd("run", rig.folder, "--json")
+    assert (answer.status, answer.out) == (2, "")
+    assert "twin.wav" in answer.err and "duplicate" in answer.err and "Traceback" not in answer.err
+    (run,) = rig.mlflow_runs()
+    assert run.info.status == "FAILED" and "twin.wav" in run.data.tags["error"]
+    assert not Training.all(rig.store)[0].has("wpt_entropy_features")
+
+
+def test_leakage_blocks_the_training(rig):
+    files = sorted(path.relative_to(rig.folder).as_posix() for path in rig.folder.glob("*/*.wav"))
+    sheet = pd.DataFrame({"file": files, "faults": [file.split("/")[0] for file in files]})
+    sheet.loc[[0, 1], "unit"], sheet.loc[[0, 1], "split"] = "U1", ["train", "test"]
+    sheet.to_csv(rig.folder / "labels.csv", index=False)
+    assert "one unit" in rig.sfd("run", rig.folder).err
+    with open_instance(rig.home) as instance:
+        key = dg.AssetCheckKey(dg.AssetKey("raw_signals"), "data_quality")
+        assert not instance.get_latest_asset_check_evaluation_record(key).evaluation.passed
+
+
+def test_a_retrain_computes_only_what_is_new_and_keeps_training_units(rig):
+    def splits():
+        recordings = Training.all(rig.store)[0].load("raw_signals", pd.DataFrame)
+        return recordings.set_index("sha256")["split"]
+
+    assert rig.run()["features_computed"] == 30
+    before = splits()
+    added = rig.add("normal", 3)
+    (rig.folder / "normal" / "torn.wav").write_bytes(added[0].read_bytes()[:20])
+    summary = rig.run()
+    assert summary["features_computed"] == 3
+    assert [row["file"] for row in summary["left_out"]] == ["normal/torn.wav"]
+    added[0].rename(rig.folder / "misalignment" / "corrected.wav")
+    assert rig.run()["features_computed"] == 0
+    assert (splits()[before.index] == before).all()
+
+
+def test_a_run_without_options_keeps_those_of_the_last_one(rig):
+    chosen = rig.run("--preset", "hmlc", "--seed", 3, "--test-size", 0.3)
+    assert rig.materialize().output_for_node("optimal_threshold").model_id == chosen["model_id"]
+    assert rig.run()["model_id"] != chosen["model_id"]
+
+
+def test_drift_of_healthy_units_warns_and_does_not_block(rig):
+    def hum(samples, rng):
+        return samples + 0.6 * samples.std() * rng.standard_normal(samples.shape)
+
+    rig.add("normal", 20)
+    rig.add("new", 8, "normal")
+    rig.run()
+    steady = checks(rig.materialize())
+    for name in ("no_drift_in_labelled", "no_drift_in_unlabelled"):
+        assert steady[name].passed and "median_deviation" in steady[name].metadata
+
+    rig.add("new", 20, "normal", hum)
+    assert not checks(rig.materialize("diagnoses"))["no_drift_in_unlabelled"].passed
+    rig.add("normal", 12, change=hum)
+    answer = rig.sfd("run", rig.folder)
+    assert answer.status == 0 and "drifted" in answer.err
+
+
+def test_old_outputs_go_and_registered_models_stay(rig, monkeypatch):
+    monkeypatch.setattr(training, "KEPT_TRAININGS", 1)
+    monkeypatch.setattr(history, "KEPT_RUNS", 2)
+    first = rig.run()
+    for _ in range(4):
+        rig.materialize("raw_signals")
+    assert [each.path.name for each in Training.all(rig.store)] == ["5", "4", "1"]
+    rig.run("--seed", 1), rig.materialize("raw_signals")
+    assert not Path(first["report"]).exists()
+    with open_instance(rig.home) as instance:
+        assert instance.get_runs_count() == 2
+    assert len(list(rig.home.path.glob("dagster/history/runs/*-*.db"))) == 2
+    assert (
+        rig.sfd("promote", 1, "--json").json["model_id"] == rig.champion_id() == first["model_id"]
+    )
+
+
+def test_any_label_makes_a_metric_name_of_its_own(trained):
+    labels = ["OR007@6", "OR007_6", "a (severe)", "=1+1", "<b>", "..", "a/../b", "裂纹", "x" * 300]
+    labels += ["x" * 301, "a+b", "a and b", "it's `%`"]
+    run = TrackedRun.start(trained.home, "names", "names")
+    run.log(metrics=metric_names("threshold", dict.fromkeys(labels, 0.5)))
+    assert len(run.client.get_run(run.id).data.metrics) == len(labels)
+
+
+def test_a_file_of_another_version_is_refused(rig):
+    rig.store.remember()
+    state = rig.store.path / "state.json"
+    state.write_text(json.dumps({"format": 99}), encoding="utf-8")
+    assert "state.json was written by another version" in rig.sfd("run", rig.folder).err

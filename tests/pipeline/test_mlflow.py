@@ -1,0 +1,87 @@
+"""The logged model, loaded and served; and a tracking server in place of the home's database."""
+
+import json
+import subprocess
+import sys
+from urllib.request import ProxyHandler, Request, build_opener
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from sfd_core import Diagnoser, read_recording
+from sfd_pipeline.links import mlflow_url
+from sfd_pipeline.tracking.registry import Registry
+from sfd_pipeline.tracking.sfd_served import ServedModel
+
+
+@pytest.fixture(scope="module")
+def cases(trained):
+    """Requests, and what `sfd diagnose` says about their files."""
+    paths = [min(trained.folder.glob(f"{label}/*")) for label in ("normal", "broken_tooth")]
+    requests = [
+        {"samples": read_recording(path).samples.tolist(), "sample_rate": 12000, "rpm": 1200}
+        for path in paths
+    ]
+    return requests, trained.sfd("diagnose", *paths, "--json").rows
+
+
+def assert_same(rows, expected):
+    for row, wanted in zip(rows, expected, strict=True):
+        assert all(row[key] == wanted[key] for key in ("verdict", "faults", "model_id"))
+        assert row["probabilities"] == pytest.approx(wanted["probabilities"], abs=1e-6)
+
+
+def test_the_model_loads_in_another_directory(trained, cases, tmp_path):
+    script = (
+        "import json, sys, mlflow; mlflow.set_tracking_uri(sys.argv[1]);"
+        "model = mlflow.pyfunc.load_model(sys.argv[2]);"
+        "print(model.predict(json.load(sys.stdin)).to_json(orient='records'))"
+    )
+    store = f"sqlite:///{trained.home.path.as_posix()}/mlflow.db"
+    command = [sys.executable, "-c", script, store, f"models:/{trained.store.name}@champion"]
+    printed = subprocess.check_output(command, input=json.dumps(cases[0]).encode(), cwd=tmp_path)
+    assert_same(json.loads(printed), cases[1])
+
+
+def test_the_model_is_served(trained, cases, serve, tmp_path):
+    source = Registry(trained.home, trained.store.name).champion().source
+    with serve(tmp_path, "models", "serve", "-m", source, "--env-manager", "local") as url:
+        for key in ("inputs", "dataframe_records"):
+            body = json.dumps({key: cases[0]}).encode()
+            request = Request(f"{url}/invocations", body, {"Content-Type": "application/json"})
+            with build_opener(ProxyHandler({})).open(request) as response:
+                assert_same(json.load(response)["predictions"], cases[1])
+
+
+def test_any_float_type_and_length_is_taken_and_a_bad_row_stops_nothing(trained, cases):
+    model, (good, _) = ServedModel(Diagnoser.load(trained.model)), cases[0]
+    single = good | {"samples": np.array(good["samples"], dtype=np.float32)}
+    assert_same(model.predict(single).to_dict("records"), cases[1][:1])
+    longer = {"samples": np.tile(good["samples"], 3), "sample_rate": 12000}
+    rows = [longer, {"samples": good["samples"]}, good | {"samples": "abc"}, good | {"rpm": -1}]
+    answers = model.predict(pd.DataFrame(rows))
+    assert list(answers["verdict"] == "invalid") == [False, True, True, True]
+    assert "sample_rate" in answers["reason"][1]
+
+
+def test_a_tracking_server_is_honoured(rig, new_rig, serve, tmp_path, monkeypatch):
+    database = f"sqlite:///{tmp_path.as_posix()}/server.db"
+    with serve(tmp_path / "server", "server", "--backend-store-uri", database) as url:
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", url)
+        first = rig.run()
+        rig.add("gear_error", 10)
+        assert rig.run()["promoted"]
+        assert rig.sfd("rollback", "--json").json["version"] == 1
+        other_pc = new_rig(tmp_path / "elsewhere", units=1)
+        assert other_pc.champion_id() == first["model_id"]
+        assert not list(rig.home.path.glob("mlflow.db")) + list(rig.home.path.glob("artifacts"))
+
+    for command in ("run", "diagnose"):
+        answer = rig.sfd(command, rig.folder)
+        assert answer.status == 2 and "does not answer" in answer.err
+
+
+def test_links_leave_out_a_password(monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "https://me:secret@mlflow.example/")
+    assert mlflow_url() == "https://mlflow.example"

@@ -1,0 +1,142 @@
+"""The sensor and the schedule, tick by tick. test_ui.py has them under the real daemon."""
+
+import os
+import shutil
+
+import dagster as dg
+import pytest
+
+from sfd_pipeline.automation import content, triggers, watch
+from sfd_pipeline.graph import build_definitions
+from sfd_pipeline.instance import open_instance
+from sfd_pipeline.resources import BenchResource
+
+
+class Clockwork:
+    def __init__(self, rig, instance):
+        self.instance, self.cursor = instance, None
+        self.resources = {"bench": BenchResource.of(rig.store)}
+        self.job = build_definitions(BenchResource.of(rig.store)).resolve_job_def("retrain")
+
+    def tick(self):
+        with dg.build_sensor_context(
+            self.instance, self.cursor, resources=self.resources
+        ) as context:
+            answer = triggers.dataset_changed(context)
+            self.cursor = context.cursor
+        return getattr(answer, "skip_message", answer)
+
+    def night(self):
+        with dg.build_schedule_context(self.instance, resources=self.resources) as context:
+            answer = triggers.nightly(context)
+        return getattr(answer, "skip_message", answer)
+
+    def launch(self, request):
+        return self.job.execute_in_process(
+            instance=self.instance,
+            tags=request.tags,
+            asset_selection=request.asset_selection,
+            raise_on_error=False,
+        )
+
+    def wants_training(self):
+        answer = self.tick()
+        return isinstance(answer, dg.RunRequest) and answer.asset_selection is None
+
+
+@pytest.fixture
+def clock(rig, monkeypatch):
+    for module in (triggers, watch):
+        monkeypatch.setattr(module, "SETTLE_SECONDS", 0)
+    rig.run()
+    with open_instance(rig.home) as instance:
+        yield Clockwork(rig, instance)
+
+
+def test_it_goes_by_content(rig, clock, tmp_path):
+    target, other = sorted(rig.folder.glob("normal/*"))[:2]
+    saved, stat = target.read_bytes(), target.stat()
+    assert "Nothing has changed" in clock.tick() and "Nothing has changed" in clock.night()
+    target.touch(), (rig.folder / "Thumbs.db").touch()
+    assert "Nothing has changed" in clock.tick()
+
+    retest = rig.add("spare", 1, "normal")[0]
+    target.write_bytes(retest.read_bytes()), retest.unlink()
+    os.utime(target, ns=(stat.st_atime_ns, stat.st_mtime_ns))
+    assert clock.wants_training(), "a retest with the same name, size and date"
+    assert isinstance(clock.night(), dg.RunRequest)
+    target.write_bytes(saved)
+    assert "Nothing has changed" in clock.tick()
+
+    for change in (tmp_path / "removed.wav", rig.folder / "misalignment" / "relabelled.wav"):
+        shutil.move(other, change)
+        assert clock.wants_training()
+        shutil.move(change, other)
+    with (rig.folder / "dataset.toml").open("a", encoding="utf-8") as setup:
+        setup.write("# a remark\n"), setup.flush()
+        assert "Nothing has changed" in clock.tick()
+        setup.write("channels = [1]\n"), setup.flush()
+        assert clock.wants_training()
+
+
+def test_it_waits_for_rest_and_for_a_torn_file_but_not_for_ever(rig, clock, monkeypatch):
+    _, torn = rig.add("normal", 2)
+    torn.write_bytes(torn.read_bytes()[:9000])
+    with monkeypatch.context() as patch:
+        patch.setattr(triggers, "SETTLE_SECONDS", 3600)
+        assert "come to rest" in clock.tick()
+    assert torn.name in clock.tick()
+    monkeypatch.setattr(content, "PATIENCE_SECONDS", 0)
+    assert clock.launch(clock.tick()).success
+    assert "Nothing has changed" in clock.tick()
+
+
+def test_an_unlabelled_file_is_diagnosed_once_with_no_retrain(rig, clock):
+    (first,) = rig.add("new", 1, "broken_tooth")
+    whole = first.read_bytes()
+    first.write_bytes(whole[:9000])
+    assert "Nothing has changed" in clock.tick()
+    first.write_bytes(whole)
+    assert clock.launch(clock.tick()).success
+    rig.add("new", 1, "normal")
+    assert clock.launch(clock.tick()).success
+    assert "Nothing has changed" in clock.tick()
+    assert len(rig.models()) == len(rig.mlflow_runs()) == 1
+    assert [row["file"] for row in rig.sfd("history", "--json").rows] == [
+        "new/031.wav",
+        "new/032.wav",
+    ]
+
+
+def test_a_rollback_is_not_undone(rig, clock):
+    first = rig.champion_id()
+    rig.add("gear_error", 10)
+    clock.launch(clock.tick())
+    assert rig.champion_id() != first
+    rig.sfd("rollback")
+    assert "Nothing has changed" in clock.tick() and rig.champion_id() == first
+
+
+def test_a_failure_is_tried_three_times_and_then_shown(rig, clock):
+    setup = rig.folder / "dataset.toml"
+    setup.write_text("rpm = [", encoding="utf-8")
+    for _ in range(3):
+        assert not clock.launch(clock.tick()).success
+    assert clock.tick().startswith("GAVE UP") and "dataset.toml" in clock.tick()
+    assert "dataset.toml" in rig.sfd("models").err
+    assert isinstance(clock.night(), dg.RunRequest)
+    setup.write_text("rpm = 1200", encoding="utf-8")
+    assert clock.wants_training()
+
+
+def test_it_leaves_a_live_run_alone_and_closes_a_dead_one(rig, clock):
+    rig.add("normal")
+    tags = {watch.DATASET_TAG: rig.store.name}
+    run = clock.instance.create_run_for_job(
+        clock.job, status=dg.DagsterRunStatus.STARTED, tags=tags
+    )
+    rig.store.remember(running=run.run_id)
+    with rig.home.lock(rig.store.name):
+        assert "under way" in clock.tick()
+    assert clock.wants_training()
+    assert clock.instance.get_run_by_id(run.run_id).is_failure
