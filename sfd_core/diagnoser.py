@@ -197,8 +197,11 @@ class Diagnoser:
 
 def identities(recordings: "pd.DataFrame") -> np.ndarray:
     """(recordings, 2) digests of each one's signal and unit; 0 where it has none."""
+
     def digest(text: str) -> int:
         return int.from_bytes(hashlib.sha256(text.encode()).digest()[:7]) if text else 0
 
     pairs = zip(recordings["signal_id"], recordings["unit"], strict=True)
-    return np.array([(digest(s), digest(spelling_key(u))) for s, u in pairs], np.int64).reshape(-1, 2)
+    return np.array([(digest(s), digest(spelling_key(u))) for s, u in pairs], np.int64).reshape(
+        -1, 2
+    )

@@ -11,7 +11,7 @@ from sfd_core.models.coupling import couple
 MOST = 5000  # every combination of 12 faults, or any three of 31
 # A fault that was never recorded alone is known only with its companions, so a new combination
 # that holds one needs far stronger evidence.
-_UNPROVEN_DOUBT = 5.0
+_UNPROVEN_DOUBT = 8.0
 _MISTAKEN, _MISTAKEN_LOG_ODDS = 0.02, -1.0
 _ROWS_AT_ONCE = 512
 
@@ -73,12 +73,12 @@ class Combinations:
             parts.append(chances @ labels / chances.sum(axis=1, keepdims=True))
         return np.vstack(parts).clip(0, 1)
 
-    def unproven(self, members: np.ndarray) -> np.ndarray:
-        """Whether each of these sets holds a fault that was never recorded alone."""
+    def doubt_in(self, members: np.ndarray) -> np.ndarray:
+        """The log-odds that each of these sets loses if it was never recorded."""
         recorded = self.members[: self.seen]
-        return (members & ~recorded[recorded.sum(axis=1) == 1].any(axis=0)).any(axis=1)
+        alone = recorded[recorded.sum(axis=1) == 1].any(axis=0)
+        return self.doubt + _UNPROVEN_DOUBT * (members & ~alone).any(axis=1)
 
     def _log_chances(self, head_logits: np.ndarray) -> np.ndarray:
-        doubt = self.doubt + _UNPROVEN_DOUBT * self.unproven(self.members)
-        doubt[: self.seen] = 0
+        doubt = np.r_[np.zeros(self.seen), self.doubt_in(self.members[self.seen :])]
         return head_logits @ self.members.T - doubt

@@ -34,9 +34,9 @@ def fit_calibrated(
 ) -> tuple[CalibratedScorer, HeldOut]:
     """The default model, and its out-of-fold scores on real and synthetic units."""
     features, present, fold = examples.features, examples.members[examples.label], examples.fold
+    rng = np.random.default_rng(settings.seed)
     with_heads = settings.presence_heads and scaling.is_power.any()
     if with_heads and settings.synthetic_compounds:
-        rng = np.random.default_rng(settings.seed)
         mixed = synthesise(examples, columns, settings.synthetic_compounds, rng)
         features, present, fold = map(np.concatenate, zip((features, present, fold), mixed))
     standardised = scaling.standardise(features)
@@ -52,8 +52,10 @@ def fit_calibrated(
         pairwise, pair_logits = _fit_pairwise(standardised, examples, fold, columns, settings)
     recording = np.r_[examples.recording, np.full(len(fold) - len(examples.fold), -1)]
     scores = combinations.probabilities(pair_logits, head_logits).astype(np.float32)
-    # Synthetic units stand in for compounds only, and not for those that are rightly doubted.
-    fair = (recording >= 0) | ((present.sum(axis=1) > 1) & ~combinations.unproven(present))
+    # Synthetic units stand in for compounds, as often as the model believes in those. Else the
+    # thresholds would sink until they had undone its doubt.
+    believed = rng.random(len(present)) < np.exp(-combinations.doubt_in(present))
+    fair = (recording >= 0) | ((present.sum(axis=1) > 1) & believed)
     scorer = CalibratedScorer(scaling, combinations, pairwise, presence)
     return scorer, HeldOut(scores[fair], present[fair], recording[fair])
 
