@@ -7,11 +7,10 @@ import dagster as dg
 from sfd_pipeline.graph import build_definitions
 from sfd_pipeline.home import Home
 from sfd_pipeline.resources import BenchResource
-from sfd_pipeline.studies import STUDY_JOBS
+from sfd_pipeline.studies import study_jobs
 
 _home, _folder = Home.resolve(), os.environ.get("SFD_DATASET")
 _store = _home.dataset(_folder) if _folder else _home.latest_dataset()
+_bench = BenchResource.of(_store)
 
-defs = dg.Definitions.merge(
-    build_definitions(BenchResource.of(_store)), dg.Definitions(jobs=STUDY_JOBS)
-)
+defs = dg.Definitions.merge(build_definitions(_bench), dg.Definitions(jobs=study_jobs(_bench)))

@@ -84,7 +84,7 @@ def _contact_force(
         return np.cos(2 * np.pi * (contact / period + rng.random()))
 
     hard, broken, cracked = on_teeth(PINION), on_teeth(PINION), on_teeth(RING, 2)
-    burred = on_teeth(RING, rng.integers(3, 7))
+    burred = on_teeth(RING, int(rng.integers(3, 7)))
     error, skew = severity["gear_error"], severity["misalignment"]
     pitch = (0.03 + 0.12 * error) * (
         rng.normal(size=PINION)[contact % PINION] + rng.normal(size=RING)[contact % RING]

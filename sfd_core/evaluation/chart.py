@@ -3,7 +3,7 @@
 from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 from markupsafe import Markup
@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike
 from sfd_core.evaluation.pages import render
 
 _COLOURS = ("#1f5fa8", "#d1600a", "#1b8a6b", "#9c4a9e", "#8a7500", "#4aa3d8")
-_FIXED_COLOURS = {"guide": "#7b8794", "range": "#5cb88a", "choice": "#1c2733"}
+_FIXED_COLOURS = {"guide": "#7b8794", "range": "#5cb88a", "choice": "#1c2733", "alarm": "#b3261e"}
 _SIZE = 1000  # the plot's own coordinates, both ways
+_HEIGHT = 160  # pixels
 _MAX_POINTS = 1200
 
 
@@ -24,7 +25,7 @@ class Series:
     label: str
     x: ArrayLike
     y: ArrayLike = ()
-    style: Literal["line", "marked", "dots", "choice", "guide", "range"] = "line"
+    style: Literal["line", "marked", "dots", "choice", "alarm", "guide", "range"] = "line"
     low: ArrayLike = ()
     high: ArrayLike = ()
 
@@ -39,7 +40,7 @@ class Chart:
     series: Sequence[Series]
     y_range: tuple[float, float] | None = None
     categories: Sequence[str] = ()
-    height: int = 170
+    log_x: bool = False
 
     def __html__(self) -> Markup:
         """For a page, where it takes the width that it is given."""
@@ -58,7 +59,8 @@ class Chart:
             x_axis = _Axis(-0.5, len(self.categories) - 0.5)
             x_ticks = [(x_axis.place(i), name) for i, name in enumerate(self.categories)]
         else:
-            x_axis = _Axis.around([each.x for each in self.series], margin=0)
+            kind = _LogAxis if self.log_x else _Axis
+            x_axis = kind.around([each.x for each in self.series], margin=0)
             x_ticks = x_axis.ticks()
         heights = [values for each in self.series for values in (each.y, each.low, each.high)]
         y_axis = _Axis(*self.y_range) if self.y_range else _Axis.around(heights, margin=0.05)
@@ -77,6 +79,7 @@ class Chart:
             chart=self,
             standalone=standalone,
             size=_SIZE,
+            plot_height=_HEIGHT,
             x_ticks=x_ticks,
             y_ticks=y_axis.ticks(),
             drawn=drawn,
@@ -89,7 +92,7 @@ class _Axis:
     end: float
 
     @classmethod
-    def around(cls, arrays: Sequence[ArrayLike], margin: float) -> "_Axis":
+    def around(cls, arrays: Sequence[ArrayLike], margin: float) -> Self:
         values = np.concatenate([np.empty(0), *(np.asarray(each, float) for each in arrays)])
         values = values[np.isfinite(values)]
         low, high = (values.min(), values.max()) if len(values) else (0, 1)
@@ -111,6 +114,16 @@ class _Axis:
         return [(self.place(count * step), f"{count * step:g}") for count in counts]
 
 
+class _LogAxis(_Axis):
+    def place(self, values: ArrayLike) -> np.ndarray:
+        return np.log(np.divide(values, self.start)) / np.log(self.end / self.start)
+
+    def ticks(self) -> list[tuple[np.ndarray, str]]:
+        decades = 10 ** np.arange(np.floor(np.log10(self.start)), np.log10(self.end))
+        values = np.outer(decades, (1, 3) if self.end < 1000 * self.start else 1).ravel()
+        return [(self.place(v), f"{v:g}") for v in values if self.start <= v <= self.end]
+
+
 def _paths(series: Series, x_axis: _Axis, y_axis: _Axis) -> dict[str, str]:
     """SVG path data for each part of a series."""
     x = _SIZE * x_axis.place(series.x)
@@ -121,7 +134,7 @@ def _paths(series: Series, x_axis: _Axis, y_axis: _Axis) -> dict[str, str]:
     paths = {}
     if series.style in ("line", "marked", "guide") and points:
         paths["line"] = "M" + " ".join(points)
-    if series.style in ("marked", "dots", "choice"):
+    if series.style not in ("line", "guide"):
         paths["dots"] = "".join(f"M{point}h.01" for point in points)
     if len(low):
         ends = zip(_points(x, low), _points(x, high), strict=True)

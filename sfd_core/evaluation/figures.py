@@ -38,7 +38,7 @@ def error_chart(evaluation: Evaluation) -> Chart:
 def calibration_chart(evaluation: Evaluation) -> Chart:
     bins = evaluation.calibration()
     series = [
-        Series("this model", bins["probability"], bins["observed"], "marked"),
+        Series("this model", bins["probability"], bins["observed"], "dots"),
         Series("perfect", [0, 1], [0, 1], "guide"),
     ]
     title = "How often a fault was there, by the probability given"
@@ -58,9 +58,8 @@ def _threshold_chart(curves: dict[str, pd.DataFrame], thresholds: dict[str, floa
     common = next(iter(thresholds.values()))
     series, chosen, heights = [], [], []
     for fault, curve in curves.items():
-        name = fault if fault in thresholds else "all faults"
-        series.append(Series(name, curve["threshold"], curve["f_measure"]))
         chosen.append(thresholds.get(fault, common))
+        series.append(Series(f"{chosen[-1]:.2f}: {fault}", curve["threshold"], curve["f_measure"]))
         heights.append(np.interp(chosen[-1], curve["threshold"], curve["f_measure"]))
     series.append(Series("chosen", chosen, heights, "choice"))
     return Chart("F-measure against the threshold", "threshold", "F-measure", series, (0, 1))

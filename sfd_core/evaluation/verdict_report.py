@@ -7,7 +7,7 @@ import numpy as np
 from sfd_core.diagnoser import Diagnoser
 from sfd_core.evaluation.chart import Chart, Series
 from sfd_core.evaluation.pages import render
-from sfd_core.evidence import Evidence
+from sfd_core.evidence import Evidence, Spectrum
 
 MAX_DRAWN = 50
 """The most recordings with charts, which bounds the page's size. Those that pass come last."""
@@ -35,15 +35,23 @@ def _charts(evidence: Evidence) -> list[list[Chart]]:
     """For each channel, its waveform and then its spectra."""
     assert evidence.waveform is not None
     time = np.arange(evidence.waveform.shape[1]) / evidence.sample_rate
-    channels = []
-    for channel, samples in enumerate(evidence.waveform):
-        charts = [Chart("Waveform", "seconds", "amplitude", [Series("", time, samples)])]
-        for spectrum in evidence.spectra:
-            low, high = spectrum.low[channel], spectrum.high[channel]
-            series = [
-                Series("healthy range", spectrum.x, style="range", low=low, high=high),
-                Series("this recording", spectrum.x, spectrum.values[channel]),
-            ]
-            charts.append(Chart(spectrum.title, spectrum.x_label, "dB", series))
-        channels.append(charts)
-    return channels
+    return [
+        [
+            Chart("Waveform", "seconds", "amplitude", [Series("", time, samples)]),
+            *(_spectrum_chart(spectrum, channel) for spectrum in evidence.spectra),
+        ]
+        for channel, samples in enumerate(evidence.waveform)
+    ]
+
+
+def _spectrum_chart(spectrum: Spectrum, channel: int) -> Chart:
+    x = np.asarray(spectrum.x)
+    values, low, high = spectrum.values[channel], spectrum.low[channel], spectrum.high[channel]
+    outside = (values < low) | (values > high)
+    series = [
+        Series("healthy range", x, style="range", low=low, high=high),
+        Series("this recording", x, values),
+        Series("", x[outside], values[outside], "alarm"),
+    ]
+    bins_widen = len(x) > 2 and x[0] > 0 and x[-1] - x[-2] > 5 * (x[1] - x[0])
+    return Chart(spectrum.title, spectrum.x_label, spectrum.y_label, series, log_x=bins_widen)

@@ -92,13 +92,13 @@ LEARNERS: dict[str, list[BaseEstimator]] = {
     "SVM": [_svm("rbf", 1), _svm("rbf", 10), _svm("rbf", 100), _svm("sigmoid", 1)],
     "ELM": [ELM(nodes) for nodes in range(10, 301, 10)],
     "KELM": [KELM(C=1, gamma=1)],
-    "SBELM": [SBELMClassifier(200)],
+    "SBELM": [SBELMClassifier(200, guided=False)],
 }
 """For each learner, the candidates that the papers choose among."""
 
 
 class Contests:
-    """One copy of a two-class `learner` for each pair of classes, or for each against all others."""
+    """A two-class `learner` for each pair of classes, or for each against all others."""
 
     def __init__(self, learner: BaseEstimator, *, pairwise: bool, seed: int) -> None:
         self.learner = clone(learner)

@@ -22,11 +22,12 @@ def hidden_nodes(trials: Trials) -> StudyResult:
     def measure(trial: Trial) -> Iterator[dict]:
         train, val, _ = trial.cut(table)
         examples = Examples.of(train, trial.seed)
-        for name, learner in ("SBELM", SBELMClassifier), ("ELM", ELM):
-            for nodes in NODES:
-                method = Method(learner(nodes), examples, pairwise=True, seed=trial.seed)
+        for nodes in NODES:
+            learners = {"SBELM": SBELMClassifier(nodes, guided=False), "ELM": ELM(nodes)}
+            for name, learner in learners.items():
+                method = Method(learner, examples, pairwise=True, seed=trial.seed)
                 row = {"learner": name, "nodes": nodes, "accuracy": method.accuracy(val)}
-                if learner is SBELMClassifier:
+                if name == "SBELM":
                     kept = [model.network_.nodes_kept for model in method.contests.models_]
                     row |= {"kept_a_pair": np.mean(kept), "kept_in_all": np.sum(kept)}
                 yield row

@@ -37,9 +37,9 @@ def threshold(trials: Trials) -> StudyResult:
                 f"set gives {units.nunique()}. Add units."
             )
         examples = Examples.of(train, trial.seed)
-        scores, truth = Method(SBELMClassifier(), examples, pairwise=True, seed=trial.seed).scores(
-            val
-        )
+        scores, truth = Method(
+            SBELMClassifier(guided=False), examples, pairwise=True, seed=trial.seed
+        ).scores(val)
         validations.append((scores, truth))
         folds = list(
             GroupKFold(FOLDS, shuffle=True, random_state=trial.seed).split(units, None, units)

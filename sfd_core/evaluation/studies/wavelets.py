@@ -24,7 +24,7 @@ def wavelets(trials: Trials) -> StudyResult:
     def measure(trial: Trial) -> Iterator[dict]:
         for (name, level), table in tables.items():
             train, val, _ = trial.cut(table)
-            learner, examples = SBELMClassifier(), Examples.of(train, trial.seed)
+            learner, examples = SBELMClassifier(guided=False), Examples.of(train, trial.seed)
             method = Method(learner, examples, pairwise=False, seed=trial.seed)
             yield {"wavelet": name, "level": level, "accuracy": method.accuracy(val)}
 

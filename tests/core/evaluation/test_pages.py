@@ -1,0 +1,127 @@
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import sync_playwright
+
+from sfd_core.data.dataset import Dataset
+from sfd_core.data.recording import Recording
+from sfd_core.evaluation import verdict_report
+from sfd_core.evaluation.evaluate import evaluate
+from sfd_core.evaluation.figures import key_figures
+from sfd_core.evaluation.report import render_report
+from sfd_core.evaluation.verdict_report import render_verdicts
+from sfd_core.evidence import explain
+from sfd_core.settings import preset
+from sfd_core.training import train
+
+WIDTHS = (1280, 360)
+
+
+@pytest.fixture(scope="module")
+def show(tmp_path_factory):
+    """Opens HTML in a browser, and checks what holds for every page."""
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+        def open_page(html):
+            path = tmp_path_factory.mktemp("pages") / "page.html"
+            path.write_text(html, encoding="utf-8")
+            page, requests, errors = browser.new_page(), [], []
+            page.on("request", lambda request: requests.append(request.url))
+            page.on("console", lambda message: errors.append(message.text))
+            page.goto(path.as_uri())
+            page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
+            assert (requests, errors) == ([path.as_uri()], [])
+            assert not page.locator("script, u").count()
+            assert "nan" not in page.inner_text("main").split()
+            for width in WIDTHS:
+                page.set_viewport_size({"width": width, "height": 800})
+                assert page.evaluate("document.documentElement.scrollWidth") == width
+            for link in page.locator("a").all():
+                assert page.locator(link.get_attribute("href")).count() == 1
+            return page
+
+        yield open_page
+        browser.close()
+
+
+@pytest.fixture(scope="module")
+def phm(shared):
+    folder = shared / "data" / "phm09" / "helical"
+    return folder, *train(folder, preset(synthetic_compounds=300))
+
+
+def evidence_for(trained, *rows):
+    folder, model, features = trained
+    dataset, recordings = Dataset.open(folder), features.recordings.iloc[list(rows)]
+    return [(r["file"], explain(model, dataset.read(r))) for r in recordings.to_dict("records")]
+
+
+@pytest.mark.parametrize("name", ["two_faults", "twenty_faults", "phm"])
+def test_both_pages_show_every_fault_wide_and_narrow(name, request, show):
+    trained = _, model, features = request.getfixturevalue(name)
+    evaluation = evaluate(model, features.split("test"))
+    page = show(render_report(evaluation, features, title="<u>bench", simulated=name != "phm"))
+    assert page.inner_text("h1") == "<u>bench"
+    answer = page.locator("section").first.inner_text()
+    assert f"of {evaluation.escapes().units} faulty" in answer
+    assert ("simulated" in answer) == (name != "phm")
+    assert page.locator("#faults tbody th").all_inner_texts() == ["normal", *model.faults]
+    for section in "thresholds", "calibration":
+        assert page.locator(f"#{section} figure path").first.bounding_box()["width"] > 100
+
+    page = show(render_verdicts(model, evidence_for(trained, -1, 0)))
+    first = page.locator("#recording-1")
+    assert sorted(first.locator("tbody th").all_inner_texts()) == sorted(model.faults)
+    assert first.locator(".drivers li").count()
+    captions = " ".join(first.locator("figcaption").all_inner_texts()).lower()
+    assert "waveform" in captions and "envelope spectrum" in captions
+    assert ("order spectrum" in captions) == (name == "phm")
+
+
+def test_a_report_without_a_test_set_claims_nothing(two_faults, show):
+    _, model, features = two_faults
+    evaluation = evaluate(model, features.split("none"))
+    page = show(render_report(evaluation, features, title="a", simulated=True, champion=evaluation))
+    assert "error rates are not known" in page.inner_text("#answer")
+    assert list(key_figures(evaluation)) == ["threshold_curve_1"]
+
+
+def test_a_papers_preset_is_set_against_the_champion_and_its_scores_are_qualified(two_faults, show):
+    folder, champion, features = two_faults
+    model, own = train(folder, preset("hmlc"))
+    evaluation, before = evaluate(model, own), evaluate(champion, features)
+    html = render_report(
+        evaluation, own, title="a", simulated=True, champion=before, decision="Kept <u>out."
+    )
+    page = show(html)
+    assert "Kept <u>out." in page.inner_text("#answer")
+    assert champion.model_id in page.inner_text("#champion")
+    assert "not calibrated probabilities" in page.inner_text("#calibration")
+    wrong = evaluation.predictions["file"][~evaluation.predictions["exact"]]
+    assert page.locator("#worst tbody th").count() == min(len(wrong), 30) > 0
+
+
+def test_a_report_stays_small_for_ten_thousand_mostly_wrong_recordings(two_faults):
+    _, model, features = two_faults
+    small = evaluate(model, replace(features, windows=features.windows[::-1]))
+    tables = {
+        name: pd.concat([getattr(small, name)] * 250, ignore_index=True)
+        for name in ("predictions", "probabilities", "conditions")
+    }
+    html = render_report(replace(small, **tables), features, title="a", simulated=True)
+    assert "of 10,000 recordings" in html
+    assert len(html) < 100_000
+
+
+def test_charts_go_first_to_recordings_that_do_not_pass(two_faults, show, monkeypatch):
+    _, model, _ = two_faults
+    monkeypatch.setattr(verdict_report, "MAX_DRAWN", 2)
+    dead = explain(model, Recording(np.r_[np.zeros(4095), np.nan], 8000))
+    page = show(render_verdicts(model, iter([*evidence_for(two_faults, 0, -1), ("dead", dead)])))
+    assert page.locator("section[id] .tag").all_inner_texts() == ["pass", "faults", "invalid"]
+    assert [page.locator(f"#recording-{n} figure").count() > 0 for n in (1, 2, 3)] == [0, 1, 1]
+    assert dead.diagnosis.reason in page.inner_text("#recording-3")
