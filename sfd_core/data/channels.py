@@ -16,7 +16,7 @@ _GENERIC = re.compile(r"(ch|chan|channel|col|column|untitled|voltage|signal|.*ai
 
 @dataclass(frozen=True)
 class ChannelLayout:
-    """The channels of the training files ("" for an unnamed one), and the places of those in use."""
+    """The training files' channels ("" for an unnamed one), and the places of those in use."""
 
     names: tuple[str, ...]
     vibration: tuple[int, ...]
@@ -42,12 +42,12 @@ class ChannelLayout:
         named = {names: n for names, n in counts.items() if _meaningful(names)}
         alike = sum(n for names, n in named.items() if set(_keys(names)) & set(_keys(usual)))
         by_position = any(isinstance(channel, int) for channel in setup.channels)
-        strict = not by_position and alike >= 0.9 * sum(named.values())
+        strict = not by_position and alike >= max(0.9 * sum(named.values()), counts.total() / 2)
         vibration, tacho = _resolve(setup, usual) or ((), None)
         return cls(usual, vibration, tacho, bool(setup.channels), strict)
 
     def pick(self, names: Sequence[str]) -> tuple[list[int], int | None]:
-        """The places of the vibration channels, and of the tachometer, in a file with these names."""
+        """The places of the vibration channels and the tachometer in a file with these names."""
         ours, theirs = _keys(self.names), _keys(names)
         if ours and all(ours[at] in theirs for at in self.vibration):
             place = {at: theirs.index(key) for at, key in enumerate(ours) if key in theirs}

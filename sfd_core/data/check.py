@@ -64,6 +64,8 @@ def _files(recordings: pd.DataFrame) -> Iterator[Problem]:
             yield Problem("warning", row.file, "it is in the label sheet, but missing", fix)
         elif row.problem:
             fix = "It is left out until it is mended or recorded again."
+            if row.problem.startswith(("channel ", "wrong channels")):
+                fix += " `channels` and [tacho] in dataset.toml say which channels are vibration."
             yield Problem("warning", row.file, row.problem, fix)
         else:
             fix = "Label it to learn from it; until then it is only diagnosed."
@@ -163,10 +165,10 @@ def _giveaways(readable: pd.DataFrame) -> Iterator[Problem]:
         kinds = (ordered > gap * ordered.shift()).cumsum()
         counts = pd.crosstab(readable["faults"], kinds)
         for kind in counts.columns if len(counts.columns) > 1 else ():
-            # Nearly all of some classes' recordings are of this kind, and nearly none of the others'.
+            # Most of some classes' recordings are of this kind, and nearly none of the others'.
             share = counts[kind] / counts.sum(axis=1)
-            inside = share.index[share >= 0.9]
-            telling = ((share >= 0.9) | (share <= 0.1)).all() and 0 < len(inside) < len(share)
+            inside = share.index[share >= 0.5]
+            telling = ((share >= 0.5) | (share <= 0.1)).all() and 0 < len(inside) < len(share)
             if telling and kind != counts.gt(0).sum().idxmax() and counts[kind].sum() > 1:
                 rows = kinds.index[kinds == kind]
                 yield Problem(

@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from sfd_core.data.decoding import spelling_key
 from sfd_core.data.folder import FileFinder, dataset_files, find_sheet, recording_files
 from sfd_core.data.labels import canonical_label
 from sfd_core.data.problem import Problem
@@ -85,9 +86,10 @@ class Dataset:
             columns=["file", *defaults],
         ).astype({"file": str} | {name: type(value) for name, value in defaults.items()})
         table["rpm"] = table["rpm"].fillna(setup.rpm or math.nan)
-        spellings: dict[str, str] = {}  # "GB 7" and "gb7" are one gearbox
-        units = [spellings.setdefault(unit_key(unit), unit) for unit in table["unit"].tolist()]
-        table["unit"] = pd.Series(units, dtype=str)
+        for name in ("unit", *conditions):
+            first: dict[str, str] = {}
+            cells = [first.setdefault(spelling_key(cell), cell) for cell in table[name].tolist()]
+            table[name] = pd.Series(cells, dtype=str)
         table = table.rename(columns={name: f"{name} (sheet)" for name in _RESERVED})
         return cls(folder, setup, table, tuple(problems))
 
@@ -111,11 +113,6 @@ class Dataset:
 def condition_columns(recordings: pd.DataFrame) -> tuple[str, ...]:
     """The operating conditions in a data set's table or in its survey."""
     return tuple(name for name in recordings if name not in {"file", *_DEFAULTS, *_RESERVED})
-
-
-def unit_key(unit: str) -> str:
-    """A unit's name without letter case and spaces."""
-    return "".join(unit.casefold().split())
 
 
 def _match_files(sheet: Sheet, path: Path, files: list[str]) -> dict[str, dict[str, Any]]:
@@ -166,8 +163,11 @@ def find_recordings(paths: Iterable[str | Path]) -> list[Source]:
         path = find_sheet(folder) if os.access(folder, os.R_OK) else None
         if not (path or os.path.isfile(folder / SETUP_FILE)):  # noqa: PTH113 (never raises)
             return None
-        rows = _match_files(read_sheet(path), path, recording_files(folder)) if path else {}
-        return read_setup(folder), {folder / file: row for file, row in rows.items()}
+        try:
+            rows = _match_files(read_sheet(path), path, recording_files(folder)) if path else {}
+            return read_setup(folder), {folder / file: row for file, row in rows.items()}
+        except DatasetError as error:
+            raise DatasetError(f"in {folder}, where speeds are looked up, {error}") from error
 
     def source(path: Path) -> Source:
         absolute = Path(os.path.abspath(path))  # noqa: PTH100 (a link belongs where it lies)

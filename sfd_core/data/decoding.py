@@ -1,10 +1,21 @@
 """Bytes to text, and text to numbers."""
 
+import locale
 import math
 import re
+import unicodedata
+from contextlib import suppress
 from pathlib import Path
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1250", "cp1251", "gb18030"]
+# Among many code pages, a few letters in a page of digits are guessed wrong more often than right.
+# So the only one on offer is the one that this PC's programs write, else the Western one.
+_CODE_PAGE = locale.getencoding() if locale.getencoding().startswith("cp") else "cp1252"
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", _CODE_PAGE]
+_GROUPED = {  # by decimal mark: "1,234.5", "1.234,5", "1 234"
+    decimal: re.compile(rf"[-+]?[1-9]\d{{0,2}}([\s'’{other}])\d{{3}}(\1\d{{3}})*([{decimal}]\d*)?")
+    for decimal, other in ((".", ","), (",", "."))
+}
+_SWAP_MARKS = str.maketrans(",.", ".,")
 
 
 def decode(data: bytes) -> tuple[str, str]:
@@ -13,7 +24,7 @@ def decode(data: bytes) -> tuple[str, str]:
 
     match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
     if match is None:
-        raise ValueError("it is not text")
+        raise ValueError(f"it is not text in UTF-8, UTF-16 or {_CODE_PAGE}")
     return str(match), match.encoding
 
 
@@ -26,28 +37,34 @@ def squash(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
+def spelling_key(cell: str) -> str:
+    """What "GB 7" and "gb7" have in common: they are one gearbox, or one condition."""
+    return "".join(unicodedata.normalize("NFKC", cell).casefold().split())
+
+
 def plain_number(text: str, decimal: str) -> str:
-    """A number with this decimal mark as Python spells it; other text is left to fail in float()."""
+    """A number with this decimal mark, as Python spells it; other text will fail in float()."""
     text = text.replace("−", "-")
-    grouping = r"[\s'’.]" if decimal == "," else r"[\s'’,]"
-    if re.fullmatch(rf"[-+]?[1-9]\d{{0,2}}({grouping}\d{{3}})+(\{decimal}\d*)?", text):
-        text = re.sub(grouping, "", text)
-    elif decimal == "," and "." in text:
-        return text.replace(".", "·")
-    return text.replace(decimal, ".")
+    if grouped := _GROUPED[decimal].fullmatch(text):
+        text = text.replace(grouped[1], "")
+    return text.translate(_SWAP_MARKS) if decimal == "," else text
 
 
-def parse_rate(text: str) -> float:
-    """A sample rate or an rpm, such as "12 000", "12,000", "1200,5" or "51.2 k"."""
-    digits = text.rstrip("km ")
-    factor = {"k": 1e3, "m": 1e6}.get(text[-1:], 1)
-    # Neither is ever as low as 1.2 or 12, so a mark before three digits sets off thousands.
-    grouped = factor == 1 and re.fullmatch(r"[1-9]\d?[.,]\d{3}|[1-9]\d\d[.,]\d00", digits)
-    comma_last = digits.rfind(",") > digits.rfind(".") and digits.count(",") == 1
-    try:
-        number = float(plain_number(digits, "," if comma_last != bool(grouped) else ".")) * factor
-    except ValueError:
-        number = math.nan
-    if not 0 < number < math.inf:
+def parse_rate(text: str, lowest: float = 100, highest: float = math.inf) -> float:
+    """A sample rate or an rpm, such as "12 000", "1200,5" or "51.2 k".
+
+    "1,200" is read both ways, and is whichever lies between `lowest` and `highest`.
+    """
+    digits, factor = text.rstrip("km "), {"k": 1e3, "m": 1e6}.get(text[-1:], 1)
+    readings = set()
+    for decimal in ".,":
+        with suppress(ValueError):
+            readings.add(float(plain_number(digits, decimal)) * factor)
+    if not readings or not all(0 < number < math.inf for number in readings):
         raise ValueError("not a positive number")
-    return number
+    if len(readings) == 1 or factor > 1:
+        return min(readings)
+    likely = [number for number in readings if lowest <= number <= highest]
+    if len(likely) != 1:
+        raise ValueError(f"which may be {min(readings):g} or {max(readings):g}")
+    return likely[0]

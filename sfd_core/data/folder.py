@@ -13,7 +13,7 @@ from sfd_core.data.setup import SETUP_FILE
 from sfd_core.errors import DatasetError
 
 SHEETS = ("labels.csv", "labels.xlsx", "labels.xls")
-_HIDDEN = (".", "~$", "__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir")
+_HIDDEN = (".", "~$", "__MACOSX", "$RECYCLE.BIN", "System Volume Information", "lost+found")
 _PAPERWORK = re.compile(r"(labels|readme|notes|licen[cs]e)(?![a-z]).*\.(csv|tsv|txt)")
 
 
@@ -56,6 +56,8 @@ def _entries(directory: Path) -> list[os.DirEntry[str]]:
     try:
         with os.scandir(directory) as entries:
             return [entry for entry in entries if not entry.name.startswith(_HIDDEN)]
+    except (FileNotFoundError, NotADirectoryError):
+        return []
     except OSError as error:
         raise DatasetError(f"the folder {directory} cannot be read: {error.strerror}") from error
 
@@ -96,4 +98,4 @@ class FileFinder:
 
 
 def _fold(path: str) -> str:
-    return unicodedata.normalize("NFC", path).casefold()
+    return unicodedata.normalize("NFKC", path).casefold()

@@ -34,7 +34,7 @@ def file_hashes(paths: Iterable[str | Path], cache: Cache | None = None) -> list
     stamps = [_stamp(name) for name in names]
     known = cache.get(keys)
     hashes = [
-        entry[64:] == stamp and stamp and entry[:64].decode() or ""
+        entry[:64].decode() if stamp and entry[64:] == stamp else ""
         for entry, stamp in zip((known.get(key, b"") for key in keys), stamps, strict=True)
     ]
     stale = [at for at, digest in enumerate(hashes) if not digest]

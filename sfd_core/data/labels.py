@@ -26,7 +26,7 @@ _NAME = re.compile(r"(?:\([^()+]*\)|[^+;,&|\r\n])+")  # "wear (left, deep)" is o
 
 def _names(text: str) -> set[str]:
     text = unicodedata.normalize("NFKC", text).lower().replace("\u200b", "")
-    names = {" ".join(name.split()) for name in _NAME.findall(text)} - {""}
+    names = {" ".join(name.split()).rstrip(".") for name in _NAME.findall(text)} - {""}
     return {NORMAL if squash(name) in _HEALTHY else name for name in names}
 
 

@@ -88,7 +88,7 @@ class SignalSpec:
     def admit(
         self, names: Sequence[str], units: Sequence[str], defect: Callable[[int], str]
     ) -> tuple[list[int], list[float], int | None]:
-        """The places of a file's vibration channels, their scale factors, and its tachometer's place.
+        """The places of a file's vibration channels, their scale, and its tachometer's place.
 
         `defect` tells what is wrong with the channel at a place. Raises RecordingError.
         """

@@ -1,15 +1,19 @@
 """Training, validation and test sets: stratified, seeded, by unit, and stable as data arrives."""
 
+from __future__ import annotations
+
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
-import pandas as pd
-
-from sfd_core.data.dataset import unit_key
+from sfd_core.data.decoding import spelling_key
 from sfd_core.data.labels import parse_faults
 from sfd_core.errors import SfdError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _BY_EXPOSURE = ("train", "val", "test")  # a group may move to the left, never to the right
 _MIN_TRAINING_GROUPS = 2
@@ -54,13 +58,15 @@ def assign_splits(
     whatever was trained on stays in training through renames, relabelling and merged units. Only a
     pin in the label sheet overrides it.
     """
+    import pandas as pd
+
     ledger = dict(ledger or {})
     columns = ["group", "file", "unit", "signal_id", "faults", "split", "problem"]
     groups: dict[str, _Group] = defaultdict(_Group)
     rows = []
     for name, file, unit, signal, label, pin, problem in survey[columns].to_numpy(object).tolist():
         group, label = groups[name], "" if problem else label
-        known_by = {"signal": signal, "file": file, "unit": unit_key(unit)}
+        known_by = {"signal": signal, "file": file, "unit": spelling_key(unit)}
         keys = [f"{kind}:{value}" for kind, value in known_by.items() if value]
         group.keys += keys
         group.labels |= {label} - {""}
@@ -91,9 +97,8 @@ def assign_splits(
 
 def _lot(group: _Group, seed: int) -> bytes:
     """A group's place in the draw, which depends on its signals and not on names or row order."""
-    return hashlib.sha256(
-        f"{seed} {max(group.keys, key=lambda k: (k[0] == 's', k))}".encode()
-    ).digest()
+    first = min((key for key in group.keys if key.startswith("signal:")), default="")
+    return hashlib.sha256(f"{seed} {first}".encode()).digest()
 
 
 def _most_exposed(splits: Iterable[str | None]) -> str:
@@ -152,6 +157,6 @@ def leaks(recordings: pd.DataFrame) -> list[str]:
 
 
 def split_by_unit(survey: pd.DataFrame) -> bool:
-    """Whether every usable labelled recording names its unit, so that held-out units are new ones."""
+    """Whether every usable labelled recording names its unit, so that held-out units are new."""
     units = survey.loc[(survey["faults"] != "") & (survey["problem"] == ""), "unit"]
     return bool(len(units) and (units != "").all())

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from sfd_core.data.cache import Cache, Progress, cache_key
+from sfd_core.data.cache import Cache, Progress, Transient, cache_key
 from sfd_core.data.dataset import Dataset
 from sfd_core.data.defects import channel_defect
 from sfd_core.data.hashing import file_hash, file_hashes
@@ -63,7 +63,9 @@ def survey(
         )
         for path, sha256, rate in zip(paths, hashes, table["sample_rate"].tolist(), strict=True)
     ]
-    facts = _gather(jobs, cache, progress)
+    keys = [_key(job) for job in jobs]
+    results, _ = cache.map(_examine, jobs, keys, stage="Reading recordings", progress=progress)
+    facts = [_Facts(*json.loads(result)) for result in results]
     found = table.assign(
         sha256=pd.Series(hashes, dtype=str),
         signal_id=pd.Series([fact.signal_id for fact in facts], dtype=str),
@@ -75,7 +77,7 @@ def survey(
     )
     return found.assign(
         problem=pd.Series(_problems(setup, found, facts), dtype=str),
-        group=pd.Series(_groups(found), dtype=str),
+        group=pd.Series(link_groups(found), dtype=str),
     )
 
 
@@ -85,22 +87,9 @@ def fingerprint(recordings: pd.DataFrame) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-def _gather(jobs: list[_Job], cache: Cache, progress: Progress | None) -> list[_Facts]:
-    keys = [
-        cache_key("survey", FORMAT, job.sha256 or job.path, job.path.suffix.lower(), job.setup)
-        for job in jobs
-    ]
-    results, _ = cache.map(_examine, jobs, keys, stage="Reading recordings", progress=progress)
-    facts = [_Facts(*json.loads(result)) for result in results]
-    # A failure may have been the network's or a lock's, so it is never taken from the cache.
-    failed = [at for at, fact in enumerate(facts) if not fact.signal_id]
-    retried, _ = Cache().map(
-        _examine, [jobs[at] for at in failed], list(map(str, failed)), stage=""
-    )
-    for at, result in zip(failed, retried, strict=True):
-        facts[at] = _Facts(*json.loads(result))
-    cache.put({keys[at]: result for at, result in zip(failed, retried, strict=True)})
-    return facts
+def _key(job: _Job) -> str:
+    name = job.path.name if job.setup.variable else job.path.suffix.lower()  # for `{stem}`
+    return cache_key("survey", FORMAT, job.sha256 or job.path, name, job.setup)
 
 
 def _examine(job: _Job) -> bytes:
@@ -108,8 +97,9 @@ def _examine(job: _Job) -> bytes:
         recording = read_recording(job.path, setup=job.setup)
         if not job.sha256 or file_hash(job.path) != job.sha256:
             raise RecordingError("the file changed while it was being read")
-    except RecordingError as error:
-        return json.dumps(_Facts(str(error).removeprefix(f"{job.path.name}: "))).encode()
+    except RecordingError as error:  # the cause may be a lock or the network, and pass
+        reason = str(error).removeprefix(f"{job.path.name}: ")
+        return Transient(json.dumps(_Facts(reason)).encode())
     digest = hashlib.sha256()
     with np.errstate(over="ignore", invalid="ignore"):
         for channel in recording.samples:  # in single precision, so that a copy as text matches
@@ -146,7 +136,7 @@ def _problems(setup: Setup, found: pd.DataFrame, facts: list[_Facts]) -> list[st
     return [fact.problem or problem(fact) for fact in facts]
 
 
-def _groups(found: pd.DataFrame) -> list[str]:
+def link_groups(found: pd.DataFrame) -> list[str]:
     """For each recording, the first file among all that a unit or a signal links it to."""
     leader = list(range(len(found)))
 

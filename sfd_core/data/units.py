@@ -66,7 +66,7 @@ def is_unit(text: str) -> bool:
 
 def split_unit(heading: str) -> tuple[str, str]:
     """The name and the unit in a heading such as "acc (g)", "t [ms]", "acc / g" or "time_ms"."""
-    heading = heading.strip()
+    heading = heading.strip().replace("（", "(").replace("）", ")")
     match = re.fullmatch(r"(.*?) ?[(\[]([^()\[\]]+)[)\]]", heading)
     if match and is_unit(match[2]):
         return match[1], match[2].strip()

@@ -14,7 +14,7 @@ from sfd_core.data.units import seconds_in, split_unit
 from sfd_core.errors import RecordingError
 
 _TIME = re.compile(r"(rel|relative|elapsed|date)?(time|times|timestamps?|zeit|temps|tiempo)|xvalue")
-_INDEX = re.compile(r"t|i|n|no|nr|index|idx|samples?(no|nr|number|index)?|unnamed0|")
+_INDEX = re.compile(r"t|i|n|no|nr|index|idx|samples?(no|nr|number|index)?|unnamed0")
 _FREQUENCY = re.compile(r"f|freqs?|frequen(cy|cies|z)|orders?|hz")
 
 
@@ -31,7 +31,7 @@ class Column(NamedTuple):
             return cls((values - values[:1]) / np.timedelta64(1, "s"), "time", "s")
         if len(heading) > 1 and seconds_in(heading):
             own_unit = heading
-        return cls(values, name, unit.strip("()[] ") or own_unit)
+        return cls(values, name, unit.strip("()[]- ") or own_unit)
 
     @property
     def is_frequency(self) -> bool:
@@ -52,15 +52,14 @@ def assemble(columns: Sequence[Column], setup: Setup, rates: set[float]) -> Cont
         raise RecordingError(f"its channels differ in length ({lengths}): it may be truncated")
     if not columns or not len(columns[0].values):
         raise RecordingError("the file is empty: it holds no samples")
-    axes, channels = [], []
+    axes: list[Column] = []
+    channels: list[Column] = []
     for at, column in enumerate(columns):
         if column.values.dtype.kind == "c" or (not channels and column.is_frequency):
             raise RecordingError("it holds a spectrum, not a time signal")
         if column.is_time or (len(columns) > 1 and _counts_rows(column, first=at == 0)):
             axes.append(column)
-        elif stated := stored_rates(
-            [(f"{column.name} {column.unit and f'({column.unit})'}", column.values[0])]
-        ):
+        elif stated := stored_rates([(column.name, f"{float(column.values[0]):e} {column.unit}")]):
             rates = rates | stated
         else:
             channels.append(column)
@@ -79,14 +78,15 @@ def assemble(columns: Sequence[Column], setup: Setup, rates: set[float]) -> Cont
 
 
 def _counts_rows(column: Column, first: bool) -> bool:
-    """Whether a column that is not called time is one, or an index: no vibration only ever rises."""
+    """Whether a column is time or an index, whatever its name: no vibration only ever rises."""
     x = column.values
     if not _rises(x, 2 if first else 15):
         return False
     if first and len(x) >= 16:
         return True
     straight = np.abs(x - np.linspace(x[0], x[-1], len(x))).max() <= 0.01 * float(x[-1] - x[0])
-    return bool(straight) and (len(x) >= 16 or bool(_INDEX.fullmatch(squash(column.name))))
+    likely = len(x) >= 16 or (_INDEX.fullmatch(squash(column.name)) if column.name else x[0] == 0)
+    return bool(straight and likely)
 
 
 def _rises(x: np.ndarray, times: int) -> bool:

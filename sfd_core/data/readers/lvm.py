@@ -19,7 +19,7 @@ def read(path: Path, setup: Setup) -> Contents:
     data = path.read_bytes()
     text = data.decode(decode(data[: 1 << 16])[1], "replace").lstrip("\ufeff")
     text = text.replace("\r\n", "\n")
-    if not text.rstrip(" \t").endswith("\n"):
+    if not text.endswith("\n"):
         raise RecordingError("the file is truncated: it stops within a line")
     if "Decimal_Separator" not in text[:2000] and re.search(r"\nDelta_X\t\d+,\d", text):
         text = text.replace("\n", "\nDecimal_Separator\t,\n", 1)  # early versions do not say

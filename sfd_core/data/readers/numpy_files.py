@@ -2,6 +2,7 @@
 
 import zipfile
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
@@ -14,21 +15,25 @@ from sfd_core.errors import RecordingError
 
 
 def read(path: Path, setup: Setup) -> Contents:
-    try:
-        if path.suffix.lower() == ".npz":
-            return from_variables(_unpack(path), setup, path)
-        array = np.lib.format.open_memmap(path, mode="r")  # its size is known before it is read
-    except ValueError as error:
-        if "object" not in str(error).lower() or isinstance(error, RecordingError):
-            raise
-        raise RecordingError("it holds pickled Python objects; save plain arrays") from error
+    if path.suffix.lower() == ".npz":
+        return from_variables(_unpack(path), setup, path)
+    with path.open("rb") as file:
+        array = _read_array(file)
     if array.dtype.names:
-        check_size(len(array.dtype.names), array.size)
         fields = [name for name in array.dtype.names if array[name].dtype.kind in "iufcmM"]
         return assemble([Column.headed(array[n].ravel(), n) for n in fields], setup, set())
     matrix = channels_first(array)
     check_size(*matrix.shape)
     return assemble([Column(channel) for channel in matrix], setup, set())
+
+
+def _read_array(file: IO[bytes]) -> np.ndarray:
+    try:
+        return np.lib.format.read_array(file, allow_pickle=False)
+    except ValueError as error:
+        if "allow_pickle" in str(error):
+            raise RecordingError("it holds pickled Python objects; save plain arrays") from error
+        raise
 
 
 def _unpack(path: Path) -> dict[str, np.ndarray]:
@@ -37,5 +42,5 @@ def _unpack(path: Path) -> dict[str, np.ndarray]:
         check_unpacked(sum(member.file_size for member in archive.infolist()))
         for name in archive.namelist():
             with archive.open(name) as member:
-                arrays[name.removesuffix(".npy")] = np.lib.format.read_array(member)
+                arrays[name.removesuffix(".npy")] = _read_array(member)
     return arrays

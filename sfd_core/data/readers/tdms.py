@@ -16,6 +16,7 @@ from sfd_core.data.setup import Setup
 from sfd_core.errors import RecordingError
 
 _LEAD_IN = 28
+_MAX_SCALES = 100
 _BIG_ENDIAN = 1 << 6
 
 log_manager.set_level(logging.ERROR)  # what npTDMS only warns of is raised here
@@ -51,6 +52,10 @@ def read(path: Path, setup: Setup) -> Contents:
 
 def _signal(file: TdmsFile, setup: Setup, path: Path) -> list[TdmsChannel]:
     """A group's channels, or those that `variable` lists as "group/channel"."""
+    for group in file.groups():
+        for owner in (file, group, *group.channels()):
+            if owner.properties.get("NI_Number_Of_Scales", 0) > _MAX_SCALES:
+                raise ValueError("a channel's scaling is damaged")  # npTDMS would loop for hours
     channels = {
         f"{group.name}/{channel.name}": channel
         for group in file.groups()

@@ -13,13 +13,14 @@ from pyarrow import csv
 
 from sfd_core.data.decoding import decode, plain_number
 from sfd_core.data.readers.columns import Column, assemble
-from sfd_core.data.readers.contents import MAX_CHANNELS, Contents, check_size, shortfall
+from sfd_core.data.readers.contents import MAX_CHANNELS, MAX_VALUES, Contents, check_size, shortfall
 from sfd_core.data.readers.text_layout import (
     Layout,
     find_layout,
     find_separator,
     is_missing,
     is_number,
+    is_remark,
     read_heading,
     split,
 )
@@ -27,7 +28,7 @@ from sfd_core.data.setup import Setup
 from sfd_core.errors import RecordingError
 
 _HEAD_BYTES = 1 << 16  # the numbers must begin within these
-_MAX_CELLS = 3 * MAX_CHANNELS  # each channel may come with its own time column and a spacer
+_LONG_LINE = 2 * MAX_CHANNELS  # characters; a shorter line cannot hold too many channels
 _MAX_FOOTER_LINES = 20
 _MAX_EMPTY_ROWS = 10  # in a row; more are lost samples, not a gap left for the eye
 
@@ -38,13 +39,14 @@ def read(path: Path, setup: Setup) -> Contents:
     if encoding.startswith("utf_16"):
         data, encoding = data.decode(encoding).encode(), "utf_8"
     data = data.removeprefix("\ufeff".encode()).removesuffix(b"\x1a")
-    if _holds_rows(data):
-        data, encoding = _transposed(data.decode(encoding)).encode(), "utf_8"
+    data = _transposed(data, encoding) or data
     head = data[:_HEAD_BYTES].splitlines(keepends=True)[: -1 if len(data) > _HEAD_BYTES else None]
     lines = [line.decode(encoding, "replace").rstrip("\r\n") for line in head]
     layout = find_layout(lines)
     heading = read_heading(lines[: layout.start], layout)
     _check_last_number(data)
+    if len(layout.numbers) > 2 * MAX_CHANNELS or len(data) > MAX_VALUES:
+        check_size(len(layout.numbers), data.count(b"\n"))  # spare the parsing
     try:
         table = _parse(memoryview(data)[sum(map(len, head[: layout.start])) :], layout)
     except pa.ArrowInvalid:
@@ -80,12 +82,12 @@ def _parse(body: memoryview, layout: Layout) -> pa.Table:
 
 
 def _tidy_lines(data: bytes, encoding: str, layout: Layout, header: set[str]) -> Iterator[bytes]:
-    """The slow way, for a file that is not strictly regular: mends each line, or names its fault."""
+    """The slow way, for a file that is not regular: mends each line, or names its fault."""
     text = io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace")
     footer: list[str] = []
     for number, line in enumerate(islice(text, layout.start, None), layout.start + 1):
         cells = split(line := line.rstrip("\n"), layout.separator)
-        if not any(cells) or line in header or re.match(r"\s*(#(?![\w/]+[!?]|N/A)|//|%)", line):
+        if not any(cells) or line in header or is_remark(line):
             continue
         try:
             tidy = _tidy_cells(cells, layout)
@@ -109,7 +111,8 @@ def _tidy_cells(cells: list[str], layout: Layout) -> list[str]:
     tidy = [""] * layout.width
     for at in layout.numbers:
         try:
-            tidy[at] = repr(float(plain_number(cells[at], layout.decimal)))
+            tidy[at] = plain_number(cells[at], layout.decimal)
+            float(tidy[at])
         except ValueError:
             if not is_missing(cells[at]):
                 kind = "with another decimal mark" if is_number(cells[at]) else "which is no number"
@@ -144,14 +147,9 @@ def _check_last_number(data: bytes) -> None:
     """Refuse a file that stops within a number, as far as the numbers' fixed format shows it."""
     *earlier, last = re.split(rb"[\r\n]+", data[-4096:])[1:] or [b""]
     endings = {_ending(line) for line in earlier}
-    if last and len(earlier) >= 16 and len(endings) == 1:
+    if len(earlier) >= 16 and len(endings) == 1 and re.fullmatch(rb"[-+.,;\s\deE]*[-+.\deE]", last):
         usual, ending = endings.pop(), _ending(last)
-        if (
-            last[-1:] in b"0123456789.,-+eE"
-            and re.match(rb"\W*\d", last)
-            and ending != usual
-            and usual.startswith(ending)
-        ):
+        if ending != usual and usual.startswith(ending):
             raise RecordingError("the file is truncated: it stops within its last line")
 
 
@@ -161,21 +159,17 @@ def _ending(line: bytes) -> bytes:
     return match[0].translate(bytes.maketrans(b"123456789-", b"000000000+")) if match else b""
 
 
-def _holds_rows(data: bytes) -> bool:
-    """Whether the lines are so long that each must be a channel."""
-    longest = max(data[:_HEAD_BYTES].splitlines(), key=len, default=b"")
-    return (
-        len(re.findall(rb"\d[\s;|\"]+[-+]?\d|\.\d+(?:[eE].\d+)?\"?,", longest)) > MAX_CHANNELS
-        or longest.count(b",") > 2 * _MAX_CELLS
-    )
-
-
-def _transposed(text: str) -> str:
-    """A channel a line, turned into a channel a column. Short lines stay on top, as the preamble."""
-    lines = list(islice(io.StringIO(text, newline=None), 4 * MAX_CHANNELS))
-    long = [line.rstrip("\n") for line in lines if len(line) > 2 * MAX_CHANNELS]
-    separator = find_separator([line[:2000] for line in long[-1:]])
-    check_size(len(long), len(split(long[-1], separator)))
-    rows = [split(line, separator) for line in long]
-    top = "".join(line.rstrip("\n") + "\n" for line in lines if len(line) <= 2 * MAX_CHANNELS)
-    return top + "".join("\t".join(cells) + "\t\n" for cells in zip_longest(*rows, fillvalue=""))
+def _transposed(data: bytes, encoding: str) -> bytes | None:
+    """A file of a few long lines, a channel each, as columns; None for any other file."""
+    longest = max(data[:_HEAD_BYTES].splitlines(), key=len, default=b"").decode(encoding, "replace")
+    if len(longest) <= _LONG_LINE or data.count(b"\n") > 2 * MAX_CHANNELS:
+        return None
+    separator = find_separator([longest[: 4 * _LONG_LINE]])
+    if sum(map(is_number, split(longest, separator))) <= MAX_CHANNELS + 1:
+        return None
+    check_size(1, data.count(separator.encode()))
+    lines = data.decode(encoding, "replace").splitlines()
+    preamble = [line for line in lines if len(line) <= _LONG_LINE]
+    rows = [split(line, separator) for line in lines if len(line) > _LONG_LINE]
+    columns = ("\t".join(cells) + "\t" for cells in zip_longest(*rows, fillvalue=""))
+    return "\n".join([*preamble, *columns]).encode(encoding, "replace")

@@ -13,7 +13,7 @@ SPACES = " "
 _SEPARATORS = ("\t", ";", "|", ",", SPACES)  # on a tie, the earlier one
 _NUMBER = re.compile(r"[-+−]?(\d+([.,'’\s]\d+)*\.?|[.,]\d+)([eE][-+−]?\d+)?")
 _STAMP = re.compile(r"([-\d./]+[ T])?\d+:\d\d:\d\d([.,]\d+)?( ?[-+Z][\d:]*)?")
-_MISSING = re.compile(r"[-+]?(nan|inf|infinity)|na|null|none|#[\w/!?]+|n/a|", re.IGNORECASE)
+_MISSING = re.compile(r"[-+]?(nan|inf|infinity)|na|null|none|#[\w/]+[!?]|#?n/a|", re.IGNORECASE)
 _LENGTH = re.compile(
     r"(number of )?(samples|data points)|record length|sample count", re.IGNORECASE
 )
@@ -59,6 +59,11 @@ def is_missing(cell: str) -> bool:
     return bool(_MISSING.fullmatch(cell))
 
 
+def is_remark(line: str) -> bool:
+    """A comment; but "#DIV/0!" is a spreadsheet's missing value."""
+    return bool(re.match(r"\s*(#(?![A-Z/0]+[!?]|N/A)|//|%)", line))
+
+
 def find_layout(lines: list[str]) -> Layout:
     """The layout, judged by the last of the given lines, which lie well inside the numbers."""
     sample = [line for line in lines if re.search(r"\d|nan", line, re.IGNORECASE)][-_SAMPLE_LINES:]
@@ -90,29 +95,30 @@ def _layout(lines: list[str], sample: list[str], separator: str) -> Layout:
         raise RecordingError("it holds no columns of numbers: it is empty, or no recording")
     width = Counter(map(len, rows[len(rows) // 2 :])).most_common(1)[0][0]
     columns = list(zip(*(row for row in rows[len(rows) // 2 :] if len(row) == width), strict=True))
-    numbers = tuple(
-        at
-        for at, cells in enumerate(columns)
-        if any(cells)
-        and 2 * sum(is_number(cell) or is_missing(cell) for cell in cells) >= len(cells)
-    )
+    numbers = tuple(at for at, cells in enumerate(columns) if _holds_numbers(cells))
     stamp = next((at for at, cells in enumerate(columns) if _STAMP.fullmatch(cells[0])), None)
 
     def is_data(line: str) -> bool:
         row = split(line, separator)
         cells = [row[at] for at in numbers if at < len(row)]
         filled = len(cells) == len(numbers) and any(cells) and not any(row[width:])
-        remark = line.lstrip().startswith("#")
-        return filled and not remark and all(is_number(c) or is_missing(c) for c in cells)
+        return filled and not is_remark(line) and all(is_number(c) or is_missing(c) for c in cells)
 
     start = next((at for at, line in enumerate(lines) if is_data(line)), None)
     if start is None:
-        raise RecordingError("it holds no columns of numbers: it is empty, or no recording")
+        raise RecordingError(f"its lines are not plain numbers: {sample[-1][:60]!r}")
     body = [split(line, separator) for line in lines[start : start + 200]]
     cells = [row[at] for row in body for at in numbers if at < len(row) and is_number(row[at])]
     if _is_numbered_header(body):
         start += 1
     return Layout(separator, _decimal_mark(cells), start, width, numbers, stamp)
+
+
+def _holds_numbers(cells: tuple[str, ...]) -> bool:
+    """Also numbers in a form that cannot be read, so that they are refused and not passed over."""
+    odd = re.compile(r"\(\d[\d.,]*\)|\d[\d.,]*-|[-+]?\d+[.,]\d+ ?[^\W\d].*")
+    count = sum(is_number(c) or is_missing(c) or bool(odd.fullmatch(c)) for c in cells if c)
+    return 2 * count > sum(map(bool, cells))
 
 
 def _decimal_mark(cells: list[str]) -> str:
@@ -164,10 +170,14 @@ def read_heading(above: list[str], layout: Layout) -> Heading:
         for match in _ENTRY.finditer("\t".join(_preamble_cells(line, layout)))
     ]
     names = units = [""] * layout.width
-    if rows and _is_unit_row(rows[-1], layout):
+    if rows and _is_unit_row(
+        rows[-1], layout, alone=not (rows[:-1] and _is_name_row(rows[-2], layout))
+    ):
         units = rows.pop()
     if rows and _is_name_row(rows[-1], layout):
         names = rows.pop()
+    elif len(rows) > 1 and _is_name_row(rows[-2], layout) and _is_spoilt_row(rows[-1], layout):
+        raise RecordingError(f"its first row is not all numbers: {' '.join(rows[-1])[:60]!r}")
     entries += [entry for entry in zip(names, units, strict=False) if is_number(entry[1])]
     stated = re.findall(
         r"(?im)^\W*(?:\w+[ _])?units?[\s:=,;\"]+([^\s,;\"]+)[\s,;\"]*$", "\n".join(above)
@@ -201,11 +211,11 @@ def _header_cells(line: str, layout: Layout) -> list[str]:
     return next((cells for cells in options if len(cells) == layout.width), [])
 
 
-def _is_unit_row(row: list[str], layout: Layout) -> bool:
-    """Units, and not names: a header of "t,V" or "x,g" alone has both readings."""
-    cells = [row[at] for at in layout.numbers if at < len(row) and row[at] not in ("", "-")]
-    units = [cell for cell in cells if is_unit(cell) or cell[0] + cell[-1] in ("[]", "()")]
-    return bool(units) and 2 * len(units) >= len(cells) and "time" not in "".join(cells).lower()
+def _is_unit_row(row: list[str], layout: Layout, alone: bool) -> bool:
+    """Below a row of names, some units are enough; alone, "t,v" is rather two names."""
+    cells = [row[at] for at in layout.numbers if at < len(row) and row[at]]
+    units = sum(is_unit(c) or c == "-" or c[0] + c[-1] in ("[]", "()") for c in cells)
+    return units > 0 and units >= len(cells) * (1 if alone else 0.5)
 
 
 def _is_name_row(row: list[str], layout: Layout) -> bool:
@@ -213,3 +223,7 @@ def _is_name_row(row: list[str], layout: Layout) -> bool:
         return False
     cells = [row[at] for at in layout.numbers]
     return all(cells[1:]) and not any(map(is_number, cells)) and not re.search(r": ?\d", cells[0])
+
+
+def _is_spoilt_row(row: list[str], layout: Layout) -> bool:
+    return len(row) == layout.width > 1 and any(is_number(row[at]) for at in layout.numbers)

@@ -37,10 +37,11 @@ def choose(names: Collection[str], setup: Setup, path: Path, what: str) -> list[
     if not candidates:
         missing = setup.variable[fits.index([])]
         candidates, problem = list(names), f"it holds no {what} {missing!r}, only these"
+    example = json.dumps(candidates[0], ensure_ascii=False)
     listed = ", ".join(candidates[:20]) + ", …" * (len(candidates) > 20)
     raise RecordingError(
         f"{problem}: {listed}; name the signal in dataset.toml, as in "
-        f"`variable = {json.dumps(candidates[0], ensure_ascii=False)}`, or list one for each channel"
+        f"`variable = {example}`, or list one for each channel"
     )
 
 
