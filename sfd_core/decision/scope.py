@@ -7,11 +7,11 @@ import numpy as np
 
 from sfd_core.errors import RecordingError
 from sfd_core.features.extractor import Column
-from sfd_core.features.gears import MESH
+from sfd_core.features.gears import RIVALRY
 from sfd_core.features.spectra import LEVEL
 
+_RIVALRY_MARGIN = 1.7
 _LEVEL_MARGIN = 2.5  # in amplitude; the usual mix-ups are 9.81, 10 and 1,000
-_MESH_MARGIN = 4.0  # in power
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,18 +23,18 @@ class Scope:
     level_columns: np.ndarray
     quietest: np.ndarray
     loudest: np.ndarray
-    mesh_columns: np.ndarray
-    faintest_mesh: float
+    rivalry_columns: np.ndarray
+    rivalry: float
 
     @classmethod
     def fit(cls, features: np.ndarray, columns: list[Column]) -> Self:
         levels = np.flatnonzero([column.title == LEVEL for column in columns])
-        mesh = np.flatnonzero([column.title.endswith(MESH) for column in columns])
         # Quantiles, so that a few files with a wrong scale do not make it look right.
         low, high = np.quantile(features[:, levels], [0.02, 0.98], axis=0, method="nearest")
-        faintest = _mesh_strength(features, mesh, levels).min()
+        rivals = np.flatnonzero([column.title == RIVALRY for column in columns])
+        rivalry = float(np.quantile(features[:, rivals].max(axis=1, initial=0), 0.99))
         rpm = features[:, 0]
-        return cls(float(rpm.min()), float(rpm.max()), levels, low, high, mesh, float(faintest))
+        return cls(float(rpm.min()), float(rpm.max()), levels, low, high, rivals, rivalry)
 
     def check_speed(self, rpm: float) -> str:
         """Raise if the speed is far from the trained ones; else a remark, or ""."""
@@ -49,9 +49,16 @@ class Scope:
 
     def check(self, features: np.ndarray) -> str:
         """Raise if a recording's windows cannot be judged; else a remark, or ""."""
-        typical = np.median(features, axis=0, keepdims=True)
-        remark = self.check_speed(typical[0, 0])
-        levels = typical[0, self.level_columns].astype(float) + 1e-300
+        typical = np.median(features, axis=0)
+        remark = self.check_speed(typical[0])
+        # A model that was trained with a tachometer does not know what rivalry is usual.
+        usual = max(self.rivalry, 0.7) if self.rivalry else np.inf
+        if typical[self.rivalry_columns].max(initial=0) > _RIVALRY_MARGIN * usual:
+            raise RecordingError(
+                f"its gears do not mesh near {typical[0]:,.0f} rpm: its speed is far outside "
+                "the trained range or wrongly stated, or it is another machine"
+            )
+        levels = typical[self.level_columns].astype(float) + 1e-300
         factors = np.sqrt(levels / np.clip(levels, self.quietest, self.loudest))
         for channel, factor in enumerate(factors, 1):
             if max(factor, 1 / factor) > _LEVEL_MARGIN:
@@ -60,16 +67,4 @@ class Scope:
                     f"the level of channel {channel} is {how} that of the training recordings: "
                     "check the sensor, its gain and the unit (signal_unit in dataset.toml)"
                 )
-        strength = _mesh_strength(typical, self.mesh_columns, self.level_columns)[0]
-        if strength * _MESH_MARGIN < self.faintest_mesh:
-            raise RecordingError(
-                f"the gears do not mesh as they would at {typical[0, 0]:,.0f} rpm: its speed is "
-                "outside the trained range or stated wrongly, or it is another machine"
-            )
         return remark
-
-
-def _mesh_strength(features: np.ndarray, mesh: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    if not (len(mesh) and len(levels)):
-        return np.zeros(len(features))
-    return features[:, mesh].sum(axis=1, dtype=float) / (features[:, levels].sum(axis=1) + 1e-36)

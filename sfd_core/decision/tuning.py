@@ -36,7 +36,7 @@ def tune(scores: np.ndarray, truth: np.ndarray, real: np.ndarray, settings: Sett
         # synthetic units, being remixed real ones, do not shrink.
         units = np.maximum(truth[real, 1:].sum(axis=0), 1)
         best = np.array([search.f_measure for search in searches])
-        enough = best - np.sqrt(best * (1 - best) / units)
+        enough = best - np.sqrt((best * (1 - best) + 1 / units) / units)
         good = [s.grid[s.curve >= f] for s, f in zip(searches, enough, strict=True)]
         values = np.array([grid[np.abs(grid - 0.5).argmin()] for grid in good]).clip(0.05, 0.95)
     else:

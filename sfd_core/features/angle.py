@@ -8,6 +8,8 @@ from scipy import fft
 from sfd_core.features.jit import kernel
 
 _HARMONICS = 12  # of the mesh, for tracking; the fundamental alone is often too weak
+FEWEST_TEETH = 16  # engagements in a window, to track a mesh
+_ELSEWHERE = 2.5  # how far beyond the expected speeds to look for a rival
 _TAPS, _PHASES = 12, 512
 
 
@@ -17,6 +19,8 @@ class ShaftAngle:
 
     turns: np.ndarray
     positions: np.ndarray
+    rivalry: float = 0.0
+    """Where the mesh was tracked: how clear it is at an unexpected speed, against this one."""
 
     @classmethod
     def steady(cls, turns_per_sample: float, n_samples: int) -> "ShaftAngle":
@@ -55,12 +59,15 @@ def angle_from_tacho(tacho: np.ndarray, pulses_per_rev: float) -> ShaftAngle | N
 def angle_from_mesh(
     vibration: np.ndarray, mesh_orders: list[float], slowest: float, fastest: float
 ) -> ShaftAngle:
-    """Track the gear mesh's harmonics, given bounds on the speed in turns per sample."""
+    """Track the gear mesh's harmonics, given the speeds to expect, in turns per sample."""
     n = vibration.shape[-1]
     spectrum = _whiten(fft.rfft(vibration.astype(np.float32), fft.next_fast_len(n, real=True)))
-    speeds = np.geomspace(slowest, fastest, 2 + int(np.log(fastest / slowest) / 5e-4))
+    speeds = np.exp(np.arange(np.log(slowest / _ELSEWHERE), np.log(fastest * _ELSEWHERE), 1.5e-3))
     evidence = np.array([_comb(spectrum, speeds * order) for order in mesh_orders])
-    best = evidence.sum(axis=0).argmax()
+    clarity = evidence.sum(axis=0) - np.median(evidence.sum(axis=0))
+    expected = (slowest <= speeds) & (speeds <= fastest)
+    best = np.where(expected, clarity, -np.inf).argmax()
+    rivalry = clarity[~expected].max() / max(clarity[best], 0.1)
     speed, order = speeds[best], mesh_orders[evidence[:, best].argmax()]
 
     points = fft.next_fast_len(int(1 / (speed * order)) + 1, real=True)
@@ -68,7 +75,8 @@ def angle_from_mesh(
     harmonics = fft.rfft(teeth)[..., 1 : _HARMONICS + 1]
     lead = _mesh_lead(harmonics, block=max(round(order), 4))
     tooth = np.arange(len(lead)) + 0.5
-    return ShaftAngle(np.maximum.accumulate(tooth + lead) / order, tooth / (speed * order))
+    turns = np.maximum.accumulate(tooth + lead) / order
+    return ShaftAngle(turns, tooth / (speed * order), float(rivalry))
 
 
 def _whiten(spectrum: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 from sfd_core.data.quality import Measurement, SignalSpec
 from sfd_core.errors import RecordingError
 from sfd_core.features import gears, spectra
-from sfd_core.features.angle import ShaftAngle, angle_from_mesh, angle_from_tacho
+from sfd_core.features.angle import FEWEST_TEETH, ShaftAngle, angle_from_mesh, angle_from_tacho
 from sfd_core.features.window import TOP, Curve, Window
 
 FAMILIES: dict[str, Callable[[Window], Iterator[Curve]]] = {
@@ -22,7 +22,6 @@ FAMILIES: dict[str, Callable[[Window], Iterator[Curve]]] = {
 }
 """Stored models and caches know a family by its name: one whose values change needs a new one."""
 
-_FEWEST_TEETH = 16  # engagements in a window, to track a mesh
 _NOMINAL_ERROR = 1.06  # by which factor a stated speed may be off, as with a motor's slip
 
 
@@ -114,7 +113,7 @@ class Extractor:
         vibration = measurement.vibration[:, part]
         if fast > TOP / 2:
             raise RecordingError(f"at {bounds[1]:,.0f} rpm the shaft outruns the sample rate")
-        lowest = _FEWEST_TEETH / vibration.shape[-1]
+        lowest = FEWEST_TEETH / vibration.shape[-1]
         audible = [o for o in gears.mesh_orders(self.gear_pairs) if lowest < o * slow < TOP / 2]
         if audible:
             return angle_from_mesh(vibration, audible, slow / _NOMINAL_ERROR, fast * _NOMINAL_ERROR)

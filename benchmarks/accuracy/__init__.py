@@ -1,0 +1,1 @@
+"""How often each method names the right faults: `python -m benchmarks.accuracy`."""
