@@ -156,9 +156,10 @@ def _workbook_grids(path: Path) -> list[list[list[str]]]:
     from python_calamine import CalamineWorkbook
 
     with path.open("rb") as file:
-        book = CalamineWorkbook.from_filelike(file, load_merged_cells=True)
+        book = CalamineWorkbook.from_filelike(file)
     grids = []
-    for sheet in map(book.get_sheet_by_name, book.sheet_names):
+    for name in book.sheet_names:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
         grid = [[_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
         for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
             for row in grid[top + 1 : bottom + 1]:  # one unit or label beside several files
