@@ -17,7 +17,7 @@ from sfd_core.features.jit import kernel
 from sfd_core.features.series import as_series
 
 _CHUNK = 2**15  # samples a task: enough to pay for a thread, few enough to stay in the cache
-_TRANSFORM_FROM = 1200  # templates; for fewer, visiting all pairs is faster
+_TRANSFORM_FROM = 1300  # templates; for fewer, visiting all pairs is faster
 _MIN_FAST_R = 0.02  # a smaller tolerance drowns in the rounding of single precision
 
 
@@ -95,13 +95,14 @@ def _fast_sum(templates: NDArray[np.float32], n: int) -> NDArray[np.float64]:
 @kernel
 def _scale_to_tolerance(rows: NDArray[np.float64], r: float) -> None:
     """Divides each row by r·SD in place, such that the variance neither cancels nor overflows."""
-    for row in rows:
-        first, peak, total, squares = row[0], 0.0, 0.0, 0.0
+    for series in range(len(rows)):
+        row = rows[series]
+        first, size, total, squares = row[0], 0.0, 0.0, 0.0
         for i in range(len(row)):
             row[i] -= first
-            peak = max(peak, abs(row[i]))
+            size += abs(row[i])
         for i in range(len(row)):
-            row[i] /= peak
+            row[i] /= size
             total += row[i]
             squares += row[i] * row[i]
         scale = len(row) / (r * math.sqrt(len(row) * squares - total * total))

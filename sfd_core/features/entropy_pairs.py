@@ -14,7 +14,7 @@ from sfd_core.features.jit import kernel
 from sfd_core.features.lanes import WIDTH
 
 FAR = 64.0  # a distance at which nothing is similar
-_TILE = 1024  # pairs added in single precision; more would pile up the rounding errors of ties
+_RUN = 64  # terms added in single precision; more would pile up the rounding errors of ties
 _NEAR_THEN_FAR = np.repeat(np.array([0, FAR], np.float32), WIDTH)
 
 
@@ -54,14 +54,14 @@ def _all_pairs_kernel(length: int, n: int) -> Any:
                 for i in range(count):
                     padded[axis * stride + i] = templates[series, axis, i]
             whole = lanes.repeat(0.0)
-            for tile in range(0, count, _TILE):
-                for i in range(tile + 1, count):
+            for j in range(0, count, WIDTH):
+                for run in range(j + 1, count, _RUN):
                     part = lanes.repeat(np.float32(0))
-                    for j in range(tile, min(i, tile + _TILE), WIDTH):
+                    for i in range(run, min(run + _RUN, count)):
                         distance = far_from(i - j)
                         for axis in range(length):
                             others = lanes.load(padded, axis * stride + j)
-                            gap = lanes.subtract(others, templates[series, axis, i])
+                            gap = lanes.subtract(others, padded[np.uint64(axis * stride + i)])
                             distance = lanes.maximum(distance, lanes.absolute(gap))
                         power = distance
                         for _ in range(1, n):

@@ -27,7 +27,7 @@ _BUCKET_BITS = 7  # pairs within a bucket of 128 are cheaper to visit than to lo
 
 def sum_twos(templates: NDArray[np.float32]) -> NDArray[np.float64]:
     """In linear time: a centred template of length 2 is (x, -x), a point on a line."""
-    return _sum_on_line(np.ascontiguousarray(templates[:, 0]))
+    return _sum_on_line(templates, *_grids(templates[:, 0]))
 
 
 def sum_threes(templates: NDArray[np.float32]) -> NDArray[np.float64]:
@@ -39,16 +39,13 @@ def sum_threes(templates: NDArray[np.float32]) -> NDArray[np.float64]:
     index_bits = templates.shape[-1].bit_length()
     keys = _sort_keys(templates, index_bits)
     keys.sort()
-    return _sum_on_plane(templates, keys, index_bits)
+    return _sum_on_plane(templates, keys, index_bits, *_grids(templates))
 
 
-@kernel
-def _grid(values: NDArray[np.float32]) -> tuple[float, int]:
-    """The least value, and how many nodes the bumps need."""
-    low, high = values[0], values[0]
-    for value in values:
-        low, high = min(low, value), max(high, value)
-    return np.float64(low), int((np.float64(high) - low) / _STEP) + 1 + WIDTH
+def _grids(values: NDArray[np.float32]) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+    """Along the last axis: the least value, and how many nodes the bumps need."""
+    lows = values.min(axis=-1).astype(np.float64)
+    return lows, ((values.max(axis=-1) - lows) / _STEP).astype(np.int64) + 1 + WIDTH
 
 
 @kernel
@@ -61,13 +58,14 @@ def _bump(above_least: float) -> tuple[int, Any]:
 
 
 @kernel
-def _sum_on_line(values: NDArray[np.float32]) -> NDArray[np.float64]:
-    sums = np.zeros(len(values))
-    for series in range(len(values)):
-        low, n_nodes = _grid(values[series])
-        seen = np.zeros(n_nodes)
+def _sum_on_line(
+    templates: NDArray[np.float32], lows: NDArray[np.float64], node_counts: NDArray[np.int64]
+) -> NDArray[np.float64]:
+    sums = np.zeros(len(templates))
+    for series in range(len(templates)):
+        low, seen = lows[series], np.zeros(node_counts[series])
         whole = lanes.repeat(0.0)
-        for value in values[series]:
+        for value in templates[series, 0]:
             node, bump = _bump(value - low)
             earlier = lanes.load(seen, node)
             whole = lanes.add(whole, lanes.multiply(earlier, bump))
@@ -99,7 +97,11 @@ def _sort_keys(templates: NDArray[np.float32], index_bits: int) -> NDArray[np.in
 
 @kernel
 def _sum_on_plane(
-    templates: NDArray[np.float32], keys: NDArray[np.int64], index_bits: int
+    templates: NDArray[np.float32],
+    keys: NDArray[np.int64],
+    index_bits: int,
+    lows: NDArray[np.float64],
+    node_counts: NDArray[np.int64],
 ) -> NDArray[np.float64]:
     """For each coordinate, sums the pairs that the other two put in the same order.
 
@@ -121,7 +123,7 @@ def _sum_on_plane(
                 key = keys[series, first, place]
                 index = (-key if first == 2 else key) & mask
                 values[place], ranks[place] = templates[series, axis, index], rank_of[index]
-            low, n_nodes = _grid(values)
+            low, n_nodes = lows[series, axis], node_counts[series, axis]
             bits = _BUCKET_BITS
             while n_nodes > 16 << bits:  # outliers widen the grid; this keeps the memory linear
                 bits += 1

@@ -95,17 +95,17 @@ def decay(_: Any, x: Any) -> Any:
     """exp(-x) of single-precision lanes, for x from 0; it levels off at exp(-40)."""
 
     def emit(builder: Any, x: Any) -> Any:
-        constant = x.type
+        constant, signature = x.type, ir.FunctionType(x.type, [x.type] * 3)
+        fused = builder.module.declare_intrinsic(f"llvm.fmuladd.v{WIDTH}f32", fnty=signature)
         x = builder.select(builder.fcmp_ordered("<", x, constant(40.0)), x, constant(40.0))
-        power = builder.fmul(x, constant(-math.log2(math.e)), flags=_FUSE)
-        # Adding this rounds the power and leaves it, as a biased exponent, in the lowest bits.
-        shifter = constant(1.5 * 2**23 + 127)
-        shifted = builder.fadd(power, shifter, flags=_FUSE)
-        rest = builder.fadd(power, builder.fsub(shifter, shifted, flags=_FUSE), flags=_FUSE)
+        # exp(-x) is 2**(whole + rest). Adding the shifter rounds the power, and leaves the whole
+        # part in the lowest bits, as the exponent of a float.
+        slope, shifter = constant(-math.log2(math.e)), constant(1.5 * 2**23 + 127)
+        shifted = builder.call(fused, [x, slope, shifter])
+        rest = builder.call(fused, [x, slope, builder.fsub(shifter, shifted, flags=_FUSE)])
         result = constant(_POWER_OF_TWO[0])
         for coefficient in _POWER_OF_TWO[1:]:
-            product = builder.fmul(result, rest, flags=_FUSE)
-            result = builder.fadd(product, constant(coefficient), flags=_FUSE)
+            result = builder.call(fused, [result, rest, constant(coefficient)])
         exponent = builder.shl(builder.bitcast(shifted, _INTEGERS), _INTEGERS(23))
         return builder.fmul(result, builder.bitcast(exponent, x.type), flags=_FUSE)
 

@@ -49,7 +49,7 @@ def test_reference_value():
     assert entropy == pytest.approx(1.5426037790, abs=1e-6)
 
 
-@pytest.mark.parametrize("length", [5, 18, 19, 64, 300, 1026, 1201, 1202, 2050])
+@pytest.mark.parametrize("length", [5, 18, 19, 64, 300, 1026, 1301, 1302, 2050])
 @pytest.mark.parametrize("kind", SIGNALS)
 def test_matches_the_definition(kind, length):
     x = SIGNALS[kind](np.random.default_rng(length), length)
@@ -61,7 +61,7 @@ def test_matches_the_definition(kind, length):
     [(1, 0.2, 2), (3, 0.2, 2), (2, 0.02, 2), (2, 1e-4, 2), (2, 3, 2), (2, 0.2, 1), (2, 0.3, 2.5)],
 )
 @pytest.mark.parametrize("kind", ["noise", "quantised", "spiky"])
-@pytest.mark.parametrize("length", [30, 1300])
+@pytest.mark.parametrize("length", [30, 1400])
 def test_other_parameters_match_the_definition(kind, length, m, r, n):
     x = SIGNALS[kind](np.random.default_rng(1), length)
     assert fuzzy_entropy(x, m, r, n) == pytest.approx(by_definition(x, m, r, n), abs=1e-5)
