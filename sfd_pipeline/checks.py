@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import dagster as dg
 import pandas as pd
-from sfd_core.diagnoser import Diagnoser
 
 from sfd_core.data.check import find_problems
 from sfd_core.data.labels import NORMAL
 from sfd_core.data.splits import leaks, split_by_unit
+from sfd_core.diagnoser import Diagnoser
 from sfd_core.errors import DatasetError, ModelError
 from sfd_pipeline.assets.champion import diagnoses
-from sfd_pipeline.assets.data import raw_signals
+from sfd_pipeline.assets.data import raw_signals, wpt_entropy_features
 from sfd_pipeline.assets.metadata import table
 from sfd_pipeline.automation.content import arrival
 from sfd_pipeline.diagnoses import verdicts
@@ -44,7 +44,7 @@ def no_split_leakage(raw_signals: pd.DataFrame) -> dg.AssetCheckResult:
     return dg.AssetCheckResult(passed=not found, metadata=metadata)
 
 
-@dg.asset_check(asset=raw_signals)
+@dg.asset_check(asset=wpt_entropy_features)
 def no_drift_in_labelled(session: dg.ResourceParam[Session]) -> dg.AssetCheckResult:
     """Healthy recordings that are new to the champion still lie near its baseline."""
     try:

@@ -7,8 +7,9 @@ from sfd_core.errors import SfdError
 
 def explain(error: BaseException | None) -> str | None:
     """A message for `error` if bad input or the surroundings caused it, however it was wrapped."""
-    message = None
-    while error:
+    message, chain = None, []
+    while error and error not in chain:  # a chain of causes can be a circle
+        chain.append(error)
         library = type(error).__module__.partition(".")[0]  # named, so as not to import them
         if isinstance(error, SfdError):
             return str(error)

@@ -1,6 +1,9 @@
 """A data set's runs in Dagster: why one failed, closing one that died, forgetting old ones."""
 
 import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import dagster as dg
@@ -16,6 +19,20 @@ _DIED = "The run's process ended before the run did."
 def runs_of(instance: dg.DagsterInstance, store: DatasetStore, limit: int) -> list[dg.RunRecord]:
     """Newest first."""
     return list(instance.get_run_records(dg.RunsFilter(tags={DATASET_TAG: store.name}), limit))
+
+
+@contextmanager
+def event_log_open(instance: dg.DagsterInstance, run_id: str) -> Iterator[None]:
+    """Dagster connects anew for each event, and SQLite checkpoints when the last connection closes.
+
+    An idle connection spares a run some two hundred of those.
+    """
+    with ExitStack() as connections:
+        for name in (run_id, "index"):
+            if (path := Path(instance.root_directory, "history", "runs", f"{name}.db")).exists():
+                database = connections.enter_context(closing(sqlite3.connect(path, timeout=60)))
+                database.execute("PRAGMA schema_version").fetchall()
+        yield
 
 
 def failure_of(instance: dg.DagsterInstance, run_id: str) -> str:

@@ -7,14 +7,14 @@ from typing import Any
 
 import dagster as dg
 import pandas as pd
-from sfd_core.diagnoser import Diagnoser
 
 from sfd_core.data.cache import Progress
 from sfd_core.data.dataset import Dataset
 from sfd_core.data.survey import survey
+from sfd_core.diagnoser import Diagnoser
 from sfd_core.errors import ModelError, SfdError
 from sfd_core.features.table import FeatureTable, extract_features
-from sfd_pipeline.history import DATASET_TAG, close_dead_run, failure_of, prune_runs
+from sfd_pipeline.history import DATASET_TAG, close_dead_run, event_log_open, failure_of, prune_runs
 from sfd_pipeline.resources import BenchResource
 from sfd_pipeline.tracking.registry import Registry
 from sfd_pipeline.training import Training
@@ -93,8 +93,8 @@ class Session(dg.IOManager):
 @dg.resource(required_resource_keys={"bench", "progress"})
 def session_resource(context: dg.InitResourceContext) -> Iterator[Session]:
     """Runs on one data set take turns, whoever started them, and each clears up after the last."""
-    instance, run_id = context.instance, context.run_id
-    assert instance and run_id
+    assert context.instance and context.run
+    instance, run_id = context.instance, context.run.run_id
     session = Session(context.resources.bench, context.resources.progress)
     store = session.store
     instance.add_run_tags(run_id, {DATASET_TAG: store.name})
@@ -103,7 +103,7 @@ def session_resource(context: dg.InitResourceContext) -> Iterator[Session]:
     if store.state().get("running"):
         with session.stage("Waiting for another run"), lock:
             pass
-    with lock:
+    with lock, event_log_open(instance, run_id):
         close_dead_run(instance, store)
         Training.prune(store)
         prune_runs(instance, store)

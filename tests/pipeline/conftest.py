@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 import soundfile
+from threadpoolctl import threadpool_limits
 
 from sfd_core.data.labels import parse_faults
 from sfd_core.data.simulate import PINION, RING, RPM, SAMPLE_RATE, simulate_recording
@@ -49,7 +50,7 @@ class Rig:
         setup = f"simulated = true\nrpm = {RPM}\ngear_pairs = [[{PINION}, {RING}]]\n"
         (self.folder / "dataset.toml").write_text(setup, encoding="utf-8")
 
-    def add(self, folder, count=1, faults=None, change=lambda samples, rng: samples):
+    def add(self, folder, count=1, faults=None, change=lambda samples: samples):
         """New units in `folder`, which have the faults that it names unless told otherwise."""
         (self.folder / folder).mkdir(parents=True, exist_ok=True)
         paths = []
@@ -58,7 +59,7 @@ class Rig:
             rng = np.random.default_rng(self.written)
             recording = simulate_recording(parse_faults(faults or folder), rng, seconds=0.6)
             paths.append(self.folder / folder / f"{self.written:03}.wav")
-            soundfile.write(paths[-1], change(recording.samples, rng).T, SAMPLE_RATE, "FLOAT")
+            soundfile.write(paths[-1], change(recording.samples[:1]).T, SAMPLE_RATE, "FLOAT")
         return paths
 
     def sfd(self, *arguments):
@@ -132,8 +133,10 @@ class Rig:
 
 
 @pytest.fixture(scope="session", autouse=True)
-def no_outside_settings():
-    with pytest.MonkeyPatch.context() as patch:
+def own_environment():
+    """One BLAS thread, because two spin against the other tests' processes."""
+    with pytest.MonkeyPatch.context() as patch, threadpool_limits(1):
+        patch.setenv("OPENBLAS_NUM_THREADS", "1")
         for name in [name for name in os.environ if name.startswith("SFD_")]:
             patch.delenv(name)
         patch.delenv("MLFLOW_TRACKING_URI", raising=False)

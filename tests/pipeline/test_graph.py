@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import dagster as dg
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -123,8 +124,9 @@ def test_a_run_without_options_keeps_those_of_the_last_one(rig):
 
 
 def test_drift_of_healthy_units_warns_and_does_not_block(rig):
-    def hum(samples, rng):
-        return samples + 0.6 * samples.std() * rng.standard_normal(samples.shape)
+    def hum(samples):
+        time = np.arange(samples.shape[1]) / 12000
+        return samples + 0.5 * samples.std() * np.sin(2 * np.pi * 3500 * time)
 
     rig.add("normal", 20)
     rig.add("new", 8, "normal")

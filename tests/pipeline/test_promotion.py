@@ -89,7 +89,7 @@ def test_a_champion_that_cannot_judge_the_new_sensors_is_replaced(rig):
     for path in rig.folder.glob("*/*.wav"):
         path.unlink()
     for label in ("normal", "broken_tooth", "misalignment"):
-        rig.add(label, 10, change=lambda samples, rng: np.array(samples[:1]))
+        rig.add(label, 10, change=lambda samples: np.vstack([samples, samples[:, ::-1]]))
     summary = rig.run()
     assert summary["promoted"] and "cannot judge" in summary["decision"]
 

@@ -75,7 +75,7 @@ def test_it_goes_by_content(rig, clock, tmp_path):
     with (rig.folder / "dataset.toml").open("a", encoding="utf-8") as setup:
         setup.write("# a remark\n"), setup.flush()
         assert "Nothing has changed" in clock.tick()
-        setup.write("channels = [1]\n"), setup.flush()
+        setup.write("sample_rate = 12000\n"), setup.flush()
         assert clock.wants_training()
 
 
