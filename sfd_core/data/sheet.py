@@ -1,11 +1,7 @@
 """The label sheet, from cells as people type them to one checked row a recording."""
 
-import csv
-import fnmatch
-import io
 import math
 import re
-import zipfile
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -13,13 +9,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from sfd_core.data.decoding import parse_rate, read_text, squash
+from sfd_core.data.decoding import parse_rate, squash
 from sfd_core.data.labels import NORMAL, canonical_label
 from sfd_core.data.problem import Problem
+from sfd_core.data.spreadsheet import read_grids
 from sfd_core.errors import DatasetError
 
-MAX_SHEET_BYTES = 256 << 20
-_MAX_CELLS = 10**8
 SPLITS = {"train": "train", "training": "train", "val": "val", "valid": "val"}
 SPLITS |= {"validation": "val", "test": "test", "testing": "test"}
 _HEADINGS = {  # the likeliest spelling first
@@ -63,10 +58,7 @@ def read_sheet(path: Path) -> Sheet:
         mistake("there is no `faults` column", "Add one, or one 0/1 column for each fault.")
     sheet.conditions = [name for name in others if name not in flags]
     # An unnamed cell right after the label may be the burr of "crack, burr".
-    overflow = next(
-        (at + 1 for n, at in columns.items() if n == "faults" and header[at + 1 :][:1] == [""]),
-        None,
-    )
+    spill = columns.get("faults", len(header)) + 1
     parsers: dict[str, Callable[[str], Any]] = {
         "faults": cache(canonical_label),
         "unit": lambda cell: "" if cell.lower() in _BLANK else cell,
@@ -76,7 +68,7 @@ def read_sheet(path: Path) -> Sheet:
     }
     for (line, cells), (_, raw) in zip(table, lines, strict=True):
         row = {}
-        if any(raw[len(header) :]) or (overflow is not None and any(raw[overflow:][:1])):
+        if any(raw[len(header) :]) or (any(raw[spill : spill + 1]) and not header[spill]):
             mistake(
                 f"line {line} has more cells than the header",
                 "Join faults with +, or give every column a name.",
@@ -99,15 +91,10 @@ def read_sheet(path: Path) -> Sheet:
 
 
 def _find_table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
-    """The header, and the numbered lines below it that hold something."""
-    try:
-        _check_size(path)
-        grids = _text_grids(path) if path.suffix.lower() == ".csv" else _workbook_grids(path)
-    except Exception as error:  # calamine's errors share no base class with Python's
-        raise DatasetError(f"{path.name} cannot be read: {error}") from error
+    """The row with the most known headings, and the numbered lines below it."""
     headers = [
         (sum(any(name in names for name in row) for names in _HEADINGS.values()), at, grid)
-        for grid in grids
+        for grid in read_grids(path)
         for at, row in enumerate([squash(cell) for cell in cells] for cells in grid[:100])
         if any(name in _HEADINGS["file"] for name in row)
     ]
@@ -120,60 +107,6 @@ def _find_table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
         if any(cells) and cells != grid[at] and squash(cells[0]) not in ("total", "sum")
     ]
     return grid[at], lines
-
-
-def _check_size(path: Path) -> None:
-    size = path.stat().st_size
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            size = sum(member.file_size for member in archive.infolist())
-            # calamine allocates the whole used range, which one stray cell can make enormous.
-            for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
-                with archive.open(name) as sheet:
-                    end = re.search(rb'dimension ref="\w+:([A-Z]+)(\d+)"', sheet.read(4096))
-                if end and 26 ** len(end[1]) * int(end[2]) > _MAX_CELLS:
-                    cell = (end[1] + end[2]).decode()
-                    raise ValueError(f"a sheet reaches to cell {cell}; delete the stray cells")
-    if size > MAX_SHEET_BYTES:
-        raise ValueError(f"it is larger than the limit of {MAX_SHEET_BYTES >> 20} MiB")
-
-
-def _text_grids(path: Path) -> list[list[list[str]]]:
-    """The cells under each separator that the text uses; the header decides between them."""
-    text = read_text(path)
-    return [
-        [
-            [_text(cell) for cell in row]
-            for row in csv.reader(
-                io.StringIO(text, newline=None), delimiter=mark, skipinitialspace=True
-            )
-        ]
-        for mark in [mark for mark in ",;\t|" if mark in text] or [","]
-    ]
-
-
-def _workbook_grids(path: Path) -> list[list[list[str]]]:
-    from python_calamine import CalamineWorkbook
-
-    with path.open("rb") as file:
-        book = CalamineWorkbook.from_filelike(file)
-    grids = []
-    for name in book.sheet_names:
-        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
-        grid = [[_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
-        for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
-            for row in grid[top + 1 : bottom + 1]:  # one unit or label beside several files
-                row[left : left + 1] = grid[top][left : left + 1]
-        grids.append(grid)
-    return grids
-
-
-def _text(cell: object) -> str:
-    return (
-        str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
-        .strip("\0")
-        .strip()
-    )
 
 
 def _name_columns(header: list[str], mistake: Callable[[str, str], None]) -> dict[str, int]:

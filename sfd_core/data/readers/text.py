@@ -14,6 +14,7 @@ from pyarrow import csv
 from sfd_core.data.decoding import decode, plain_number
 from sfd_core.data.readers.columns import Column, assemble
 from sfd_core.data.readers.contents import MAX_CHANNELS, MAX_VALUES, Contents, check_size, shortfall
+from sfd_core.data.readers.text_heading import read_heading
 from sfd_core.data.readers.text_layout import (
     Layout,
     find_layout,
@@ -21,7 +22,6 @@ from sfd_core.data.readers.text_layout import (
     is_missing,
     is_number,
     is_remark,
-    read_heading,
     split,
 )
 from sfd_core.data.setup import Setup

@@ -1,25 +1,17 @@
-"""Where the numbers are in a text file, how they are written, and what the lines above them say."""
+"""Where the numbers are in a text file, and how they are written."""
 
 import csv
 import re
 from collections import Counter
 from dataclasses import dataclass
 
-from sfd_core.data.readers.clock import stored_rates
-from sfd_core.data.units import canonical_unit, is_unit
 from sfd_core.errors import RecordingError
 
 SPACES = " "
 _SEPARATORS = ("\t", ";", "|", ",", SPACES)  # on a tie, the earlier one
-_NUMBER = re.compile(r"[-+−]?(\d+([.,'’\s]\d+)*\.?|[.,]\d+)([eE][-+−]?\d+)?")
+_NUMBER = re.compile(r"[-+−]?(\d+([.,]\d+|['’\s]\d{3}(?!\d))*\.?|[.,]\d+)([eE][-+−]?\d+)?")
 _STAMP = re.compile(r"([-\d./]+[ T])?\d+:\d\d:\d\d([.,]\d+)?( ?[-+Z][\d:]*)?")
 _MISSING = re.compile(r"[-+]?(nan|inf|infinity)|na|null|none|#[\w/]+[!?]|#?n/a|", re.IGNORECASE)
-_LENGTH = re.compile(
-    r"(number of )?(samples|data points)|record length|sample count", re.IGNORECASE
-)
-_ENTRY = re.compile(
-    r"([^\W\d][^\t:=,;]{0,40}?)[\s:=,;]+([-+]?\d(?:[\d.,]|[eE][-+]?\d| \d{3})*)\s?([^\W\d]*(?:/s)?)"
-)
 _SAMPLE_LINES = 40
 
 
@@ -31,14 +23,6 @@ class Layout:
     width: int  # cells in a line
     numbers: tuple[int, ...]  # the cells that hold numbers
     stamp: int | None  # the cell that holds a time of day
-
-
-@dataclass(frozen=True)
-class Heading:
-    names: list[str]
-    units: list[str]
-    rates: set[float]
-    length: int  # the samples that are announced, or 0
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -75,7 +59,7 @@ def find_layout(lines: list[str]) -> Layout:
 
 
 def find_separator(sample: list[str]) -> str:
-    """The separator that leaves the most digits in whole numbers."""
+    """The separator that leaves the most digits in cells that are numbers."""
 
     def digits(separator: str) -> int:
         if separator != SPACES and 2 * sum(separator in line for line in sample) < len(sample):
@@ -93,8 +77,9 @@ def _layout(lines: list[str], sample: list[str], separator: str) -> Layout:
     rows = [row for row in rows if any(is_number(cell) or cell.lower() == "nan" for cell in row)]
     if not rows:
         raise RecordingError("it holds no columns of numbers: it is empty, or no recording")
-    width = Counter(map(len, rows[len(rows) // 2 :])).most_common(1)[0][0]
-    columns = list(zip(*(row for row in rows[len(rows) // 2 :] if len(row) == width), strict=True))
+    rows = rows[len(rows) // 2 :]  # in a short file, the first half may be preamble
+    width = Counter(map(len, rows)).most_common(1)[0][0]
+    columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
     numbers = tuple(at for at, cells in enumerate(columns) if _holds_numbers(cells))
     stamp = next((at for at, cells in enumerate(columns) if _STAMP.fullmatch(cells[0])), None)
 
@@ -102,13 +87,17 @@ def _layout(lines: list[str], sample: list[str], separator: str) -> Layout:
         row = split(line, separator)
         cells = [row[at] for at in numbers if at < len(row)]
         filled = len(cells) == len(numbers) and any(cells) and not any(row[width:])
-        return filled and not is_remark(line) and all(is_number(c) or is_missing(c) for c in cells)
+        if not filled or is_remark(line) or (stamp is not None and not _STAMP.search(line)):
+            return False
+        return all(is_number(cell) or is_missing(cell) for cell in cells)
 
     start = next((at for at, line in enumerate(lines) if is_data(line)), None)
     if start is None:
         raise RecordingError(f"its lines are not plain numbers: {sample[-1][:60]!r}")
     body = [split(line, separator) for line in lines[start : start + 200]]
-    cells = [row[at] for row in body for at in numbers if at < len(row) and is_number(row[at])]
+    cells = [
+        row[at] for row in body + rows for at in numbers if at < len(row) and is_number(row[at])
+    ]
     if _is_numbered_header(body):
         start += 1
     return Layout(separator, _decimal_mark(cells), start, width, numbers, stamp)
@@ -158,72 +147,3 @@ def _is_one_column(lines: list[str], layout: Layout) -> bool:
         f"{body[0]} may be two numbers, or one with a decimal comma; add a header line that names "
         "each column"
     )
-
-
-def read_heading(above: list[str], layout: Layout) -> Heading:
-    """The names, units and figures in the lines above the numbers."""
-    rows = [_header_cells(line, layout) for line in above]
-    rows = [row for row in rows if any(row)]
-    entries = [
-        (match[1].strip("# "), f"{match[2].rstrip(',.')} {match[3]}")
-        for line in above
-        for match in _ENTRY.finditer("\t".join(_preamble_cells(line, layout)))
-    ]
-    names = units = [""] * layout.width
-    if rows and _is_unit_row(
-        rows[-1], layout, alone=not (rows[:-1] and _is_name_row(rows[-2], layout))
-    ):
-        units = rows.pop()
-    if rows and _is_name_row(rows[-1], layout):
-        names = rows.pop()
-    elif len(rows) > 1 and _is_name_row(rows[-2], layout) and _is_spoilt_row(rows[-1], layout):
-        raise RecordingError(f"its first row is not all numbers: {' '.join(rows[-1])[:60]!r}")
-    entries += [entry for entry in zip(names, units, strict=False) if is_number(entry[1])]
-    stated = re.findall(
-        r"(?im)^\W*(?:\w+[ _])?units?[\s:=,;\"]+([^\s,;\"]+)[\s,;\"]*$", "\n".join(above)
-    )
-    common = next((unit for unit in stated if canonical_unit(unit)), "")
-    lengths = [
-        int(value) for key, value in entries if _LENGTH.fullmatch(key) and value.strip().isdecimal()
-    ]
-    pad = [""] * layout.width
-    units = [
-        unit or ("" if re.search(r"[(\[]", name) else common)
-        for name, unit in zip(names + pad, units + pad, strict=False)
-    ]
-    return Heading(names + pad, units, stored_rates(entries), min(lengths, default=0))
-
-
-def _preamble_cells(line: str, layout: Layout) -> list[str]:
-    if layout.separator == SPACES or re.search(r"[:=] ?\d", line):
-        return [line.replace('"', "")]
-    return split(line, layout.separator)
-
-
-def _header_cells(line: str, layout: Layout) -> list[str]:
-    line = re.sub(r"^\s*(#|%|//) ?(?![,;\t])", "", line)
-    if layout.separator != SPACES:
-        return split(line, layout.separator)
-    if layout.width == 1:
-        return [line.strip().strip('"')]
-    gaps = (r"\s{2,}|\t", r'"\s+"', r"\s+", r"\s+(?![(\[\s])", ",")
-    options = ([cell.strip('" ') for cell in re.split(gap, line.strip())] for gap in gaps)
-    return next((cells for cells in options if len(cells) == layout.width), [])
-
-
-def _is_unit_row(row: list[str], layout: Layout, alone: bool) -> bool:
-    """Below a row of names, some units are enough; alone, "t,v" is rather two names."""
-    cells = [row[at] for at in layout.numbers if at < len(row) and row[at]]
-    units = sum(is_unit(c) or c == "-" or c[0] + c[-1] in ("[]", "()") for c in cells)
-    return units > 0 and units >= len(cells) * (1 if alone else 0.5)
-
-
-def _is_name_row(row: list[str], layout: Layout) -> bool:
-    if len(row) <= layout.numbers[-1] or any("=" in cell for cell in row):
-        return False
-    cells = [row[at] for at in layout.numbers]
-    return all(cells[1:]) and not any(map(is_number, cells)) and not re.search(r": ?\d", cells[0])
-
-
-def _is_spoilt_row(row: list[str], layout: Layout) -> bool:
-    return len(row) == layout.width > 1 and any(is_number(row[at]) for at in layout.numbers)
