@@ -14,6 +14,7 @@ import numpy as np
 ROOT = Path(__file__).resolve().parents[1]
 WORK = ROOT / "benchmarks" / ".work"
 PEERS = ("aeon==1.6.0", "entropyhub==2.0", "fastrvm==0.1.5", "neurokit2==0.3.0")
+_BENEATH = ("numba==0.63.1", "numpy<2.4")  # else uv picks a numba preview that fails on import
 
 
 def run_peer(module: str, function: str, **arrays: Any) -> dict[str, np.ndarray]:
@@ -39,7 +40,8 @@ def _environment() -> Path:
     python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
     if not python.exists():
         subprocess.run([uv, "venv", "--quiet", "--python", sys.executable, folder], check=True)
-    subprocess.run([uv, "pip", "install", "--quiet", "--python", python, *PEERS], check=True)
+    install = [uv, "pip", "install", "--quiet", "--python", python]
+    subprocess.run([*install, *PEERS, *_BENEATH], check=True)
     return python
 
 

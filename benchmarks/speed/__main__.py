@@ -14,6 +14,7 @@ from benchmarks.peers import PEERS, WORK
 from benchmarks.speed import extremes, library, product
 from benchmarks.speed.timing import Row
 from benchmarks.speed.workbench import Workbench
+from sfd_core import PairwiseSBELM, fuzzy_entropy
 
 BENCHMARKS: dict[str, Callable[[Workbench], Iterator[Row]]] = {
     "entropy": lambda _: library.entropy(),
@@ -51,6 +52,9 @@ def main() -> None:
     print(f"{numba.config.NUMBA_NUM_THREADS} cores of {processor}, {platform.system()},", end=" ")
     print(f"Python {platform.python_version()}, {software}. All data is simulated.\n")
     print("| work: compared with | measured | result | target | met |\n|---|---|---|---|---|")
+    for length in (100, 3000):  # the kernels compile here, not inside a timing
+        fuzzy_entropy(range(length))
+    PairwiseSBELM().fit([[0], [1]], [0, 1])
     WORK.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=WORK) as folder:
         bench = Workbench(Path(folder), args.size)

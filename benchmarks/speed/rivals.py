@@ -25,9 +25,11 @@ def entropy(**series: np.ndarray) -> dict[str, Any]:
 def relevance_vectors(
     X: np.ndarray, y: np.ndarray, X_test: np.ndarray, y_test: np.ndarray
 ) -> dict[str, Any]:
+    """fastrvm at its fastest: by itself it sets each class against all, and may not converge."""
     from fastrvm import RVC
+    from sklearn.multiclass import OneVsOneClassifier
 
-    model = RVC()
+    model = OneVsOneClassifier(RVC(max_iter=300))
     return {"seconds": once(lambda: model.fit(X, y)), "accuracy": model.score(X_test, y_test)}
 
 
