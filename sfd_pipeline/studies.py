@@ -75,10 +75,10 @@ def study_job(
         charts = {key: dg.MetadataValue.md(each.markdown()) for key, each in result.charts.items()}
         context.add_output_metadata(
             {
-                "table": table(result.table.round(3)),
-                "folder": dg.MetadataValue.path(folder),
-                "mlflow_run": dg.MetadataValue.url(overview.url),
                 **charts,
+                "mlflow_run": dg.MetadataValue.url(overview.url),
+                "folder": dg.MetadataValue.path(folder),
+                "table": table(result.table.round(3)),
             }
         )
         return facts | {
@@ -149,5 +149,5 @@ def _log_variants(
             run.log(
                 params=facts | dict(zip(result.variant, values, strict=True)),
                 metrics=summary.dropna().to_dict(),
-                curves={f"by_trial/{key}": each.items() for key, each in measures.items()},
+                curves={f"trial/{key}": each.items() for key, each in measures.items()},
             )

@@ -43,7 +43,7 @@ def _levels(values: pd.Series) -> dict[str, pd.Series]:
             pd.qcut(numbers, 4, duplicates="drop") if numbers.nunique() > _MAX_LEVELS else numbers
         )
         levels = {
-            " to ".join(f"{end:g}" for end in sorted({part.min(), part.max()})): keys == key
+            " to ".join(f"{end:.12g}" for end in sorted({part.min(), part.max()})): keys == key
             for key, part in numbers.groupby(keys, observed=True)
         }
     elif text[given].nunique() <= _MAX_LEVELS:

@@ -61,7 +61,7 @@ class Chart:
         else:
             kind = _LogAxis if self.log_x else _Axis
             x_axis = kind.around([each.x for each in self.series], margin=0)
-            x_ticks = x_axis.ticks()
+            x_ticks = x_axis.ticks(6)
         heights = [values for each in self.series for values in (each.y, each.low, each.high)]
         y_axis = _Axis(*self.y_range) if self.y_range else _Axis.around(heights, margin=0.05)
         colours = iter(_COLOURS * len(self.series))
@@ -81,7 +81,7 @@ class Chart:
             size=_SIZE,
             plot_height=_HEIGHT,
             x_ticks=x_ticks,
-            y_ticks=y_axis.ticks(),
+            y_ticks=y_axis.ticks(8),
             drawn=drawn,
         )
 
@@ -103,9 +103,9 @@ class _Axis:
         """Where values lie, from 0 at the start to 1 at the end."""
         return ((np.asarray(values, float) - self.start) / (self.end - self.start)).clip(0, 1)
 
-    def ticks(self) -> list[tuple[np.ndarray, str]]:
-        """Two to six round values, with their places."""
-        rough = (self.end - self.start) / 5
+    def ticks(self, most: int) -> list[tuple[np.ndarray, str]]:
+        """At most `most` round values, with their places."""
+        rough = (self.end - self.start) / (most - 1)
         steps = 10 ** np.floor(np.log10(rough)) * np.array([1, 2, 5, 10])
         step = steps[steps >= rough * 0.999][0]
         counts = range(
@@ -118,9 +118,10 @@ class _LogAxis(_Axis):
     def place(self, values: ArrayLike) -> np.ndarray:
         return np.log(np.divide(values, self.start)) / np.log(self.end / self.start)
 
-    def ticks(self) -> list[tuple[np.ndarray, str]]:
+    def ticks(self, most: int) -> list[tuple[np.ndarray, str]]:
         decades = 10 ** np.arange(np.floor(np.log10(self.start)), np.log10(self.end))
-        values = np.outer(decades, (1, 3) if self.end < 1000 * self.start else 1).ravel()
+        roomy = 2 * np.log10(self.end / self.start) < most
+        values = np.outer(decades, (1, 3) if roomy else 1).ravel()
         return [(self.place(v), f"{v:g}") for v in values if self.start <= v <= self.end]
 
 

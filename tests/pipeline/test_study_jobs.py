@@ -39,7 +39,7 @@ def test_a_study_writes_its_table_and_figure_and_a_run_for_each_variant(bench):
     client, grid = connect(bench.home), runs["grid"]
     assert grid.data.params.items() >= {"search": "grid", "data": "simulated"}.items()
     assert grid.data.metrics["f_measure"] == pytest.approx(table.loc["grid", "f_measure"])
-    assert len(client.get_metric_history(grid.info.run_id, "by_trial/f_measure")) == 2
+    assert len(client.get_metric_history(grid.info.run_id, "trial/f_measure")) == 2
     logged = {each.path for each in client.list_artifacts(found["mlflow_run_id"])}
     assert logged == {"table.csv", "trials.csv", "f_measure.svg"}
 

@@ -34,7 +34,7 @@ def classifiers(trials: Trials) -> StudyResult:
         found = measure_preset(default, trial, full)
         yield {"learner": default.name, "strategy": "default preset", **found}
 
-    rows = trials.run(measure, 5)
+    rows = trials.run(measure, 10)
     names = list(rows["learner"].unique())
     placed = rows.assign(x=rows["learner"].map(names.index))
     charts = {
@@ -43,6 +43,7 @@ def classifiers(trials: Trials) -> StudyResult:
             "",
             words,
             mean_series(placed, "strategy", "x", name, "dots"),
+            y_range=(0, 1),
             categories=names,
         )
         for name, words in (("f_measure", "F-measure"), ("exact_match", "Exact match"))

@@ -32,7 +32,7 @@ def hidden_nodes(trials: Trials) -> StudyResult:
                     row |= {"kept_a_pair": np.mean(kept), "kept_in_all": np.sum(kept)}
                 yield row
 
-    rows = trials.run(measure, 10)
+    rows = trials.run(measure, 20)
     accuracy = mean_series(rows, "learner", "nodes", "accuracy")
     kept = mean_series(rows.dropna(), "learner", "nodes", "kept_a_pair")
     charts = {

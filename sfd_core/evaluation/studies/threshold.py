@@ -54,7 +54,7 @@ def threshold(trials: Trials) -> StudyResult:
                 **measures(scores >= cut[:, None], truth),
             }
 
-    rows = trials.run(measure, 10)
+    rows = trials.run(measure, 20)
     chart = Chart(
         "F-measure with the threshold tuned on other folds",
         "trial",
@@ -70,4 +70,8 @@ def threshold(trials: Trials) -> StudyResult:
             "f_measure": [swarm.f_measure for swarm in swarms],
         }
     )
-    return StudyResult(pd.concat([rows, spread]), ["search"], {"f_measure": chart})
+    finding = (
+        f"The {SWARMS} swarms are scored on the set that they tuned on; the SD of their "
+        f"F-measure is {spread['f_measure'].std():.5f}."
+    )
+    return StudyResult(pd.concat([rows, spread]), ["search"], {"f_measure": chart}, [finding])

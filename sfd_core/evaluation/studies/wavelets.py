@@ -28,7 +28,7 @@ def wavelets(trials: Trials) -> StudyResult:
             method = Method(learner, examples, pairwise=False, seed=trial.seed)
             yield {"wavelet": name, "level": level, "accuracy": method.accuracy(val)}
 
-    rows = trials.run(measure, 10)
+    rows = trials.run(measure, 20)
     series = mean_series(rows.assign(x=rows["level"].map(LEVELS.index)), "wavelet", "x", "accuracy")
     title = "Accuracy by wavelet and level, ± 1 SD"
     chart = Chart(title, "level", "accuracy", series, categories=[str(level) for level in LEVELS])

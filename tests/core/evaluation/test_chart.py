@@ -34,3 +34,9 @@ def test_a_long_signal_is_thinned_but_keeps_its_one_spike():
 def test_empty_flat_and_missing_values_can_be_drawn(y):
     chart = Chart("", "", "", [Series("", range(len(y)), y, "marked", y, y)])
     assert "nan" not in chart.svg()
+
+
+def test_a_logarithmic_axis_gives_each_decade_the_same_room():
+    chart = Chart("", "", "", [Series("", [1, 10, 100], [0, 0, 1])], y_range=(0, 1), log_x=True)
+    assert parts(chart, "path")[0].get("d") == "M0,1000 500,1000 1000,0"
+    assert {text.text: text.get("x") for text in parts(chart, "text")}["10"] == "50.0%"

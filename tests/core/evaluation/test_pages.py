@@ -125,3 +125,14 @@ def test_charts_go_first_to_recordings_that_do_not_pass(two_faults, show, monkey
     assert page.locator("section[id] .tag").all_inner_texts() == ["pass", "faults", "invalid"]
     assert [page.locator(f"#recording-{n} figure").count() > 0 for n in (1, 2, 3)] == [0, 1, 1]
     assert dead.diagnosis.reason in page.inner_text("#recording-3")
+
+
+def test_a_test_set_of_bad_measurements_shows_no_escape_rate(two_faults, show):
+    _, model, features = two_faults
+    rejected = features.split("test").recordings.assign(problem="<u>clipped")
+    broken = replace(features.split("none"), rejected=rejected)
+    evaluation, features = evaluate(model, broken), replace(features, rejected=rejected)
+    page = show(render_report(evaluation, features, title="a", simulated=True))
+    assert "Not known: no faulty units were judged" in page.inner_text("#answer")
+    assert "<u>clipped" in page.inner_text("#data")
+    assert "nan" not in key_figures(evaluation)["error_rates"].svg()
