@@ -153,3 +153,16 @@ def test_kernels_run_when_no_folder_can_hold_their_cache(tmp_path):
     )
     assert output.split()[0] == "42"
     assert sys.platform == "win32" or output.split()[1] == "None"
+
+
+def test_a_new_process_runs_cached_kernels_without_loading_the_compiler():
+    expected = [fuzzy_entropy(np.arange(length) % 7) for length in (100, 2000)]
+    code = (
+        "import sys, numpy as np; from sfd_core import fuzzy_entropy;"
+        "print(*(fuzzy_entropy(np.arange(length) % 7) for length in (100, 2000)), *sys.modules)"
+    )
+    short, long, *modules = subprocess.check_output(
+        [sys.executable, "-c", code], encoding="utf-8"
+    ).split()
+    assert [float(short), float(long)] == expected
+    assert "scipy.linalg" not in modules
