@@ -15,7 +15,7 @@ class Settings:
     seed: int = 0
     split: SplitPlan = SplitPlan(val=0.0, test=0.2)  # noqa: RUF009 (it is frozen)
 
-    families: tuple[str, ...] = ("entropy", "spectrum", "orders", "envelopes", "gears")
+    families: tuple[str, ...] = ("entropy", "spectrum", "floor", "orders", "envelopes", "gears")
     window_samples: int | None = None
     """None: 2 s, or eight turns of the slowest shaft, as far as the recordings allow."""
     wavelets: tuple[str, ...] = ("db4",)

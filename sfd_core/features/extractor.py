@@ -16,6 +16,7 @@ from sfd_core.features.window import TOP, Curve, Window
 FAMILIES: dict[str, Callable[[Window], Iterator[Curve]]] = {
     "entropy": spectra.packet_entropy,
     "spectrum": spectra.band_energy,
+    "floor": spectra.noise_floor,
     "orders": spectra.order_spectrum,
     "envelopes": spectra.envelopes,
     "gears": gears.gear_averages,

@@ -14,7 +14,7 @@ ENTROPY = "fuzzy entropy"
 LEVEL = "noise level"
 
 _NARROW_BANDS = TOP * np.r_[np.geomspace(1 / 256, 1 / 8, 21)[:-1], np.linspace(1 / 8, 1, 43)]
-_FLOOR_BANDS = 16
+_FLOOR_BANDS = 96
 _WIDE_EDGES = (0, *(TOP * 2.0 ** np.arange(-4, 1)))  # a band spans two of these octaves
 _ORDERS = np.r_[np.arange(0.25, 8.5, 0.5), np.geomspace(8.25, 264, 31)[1:]]
 _ENVELOPE_ORDERS = np.r_[np.geomspace(0.12, 0.9, 9), np.arange(1.1, 8.2, 0.4)]
@@ -30,15 +30,21 @@ def packet_entropy(window: Window) -> Iterator[Curve]:
 
 
 def band_energy(window: Window) -> Iterator[Curve]:
-    """The spectrum in narrow bands, and the floor that lies between its lines."""
+    """The spectrum in narrow bands."""
     power = np.abs(window.spectrum) ** 2
     bins = power.shape[-1] - 1
     axis = ("Hz", _centres(_NARROW_BANDS) * window.sample_rate / 2)
     energy = band_sums(power, _NARROW_BANDS * bins)
     yield Curve("spectrum", _bands(window, _NARROW_BANDS), energy, axis=axis)
+
+
+def noise_floor(window: Window) -> Iterator[Curve]:
+    """What lies between the spectrum's lines: friction and resonances, which ignore the speed."""
+    power = np.abs(window.spectrum) ** 2
+    bins = power.shape[-1] - 1
     width = int(TOP * bins / _FLOOR_BANDS)
     ranked = np.sort(power[:, 1 : 1 + width * _FLOOR_BANDS].reshape(-1, _FLOOR_BANDS, width))
-    floor = ranked[..., : width // 2].mean(axis=-1) * width
+    floor = ranked[..., width // 2] * bins  # the median, as the power of a noise so dense
     yield Curve("noise floor", _bands(window, np.linspace(0, TOP, _FLOOR_BANDS + 1)), floor)
     quieter = np.sort(floor)[:, : _FLOOR_BANDS // 2].astype(float) + 1e-36
     yield Curve(LEVEL, ["quieter bands"], np.exp(np.log(quieter).mean(axis=-1, keepdims=True)))

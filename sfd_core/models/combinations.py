@@ -48,7 +48,7 @@ class Combinations:
         log_chances = self._log_chances(head_logits[:: -(-len(head_logits) // 2000)])
         recorded, new = np.split(log_chances, [self.seen], axis=1)
         log_odds = logsumexp(new, axis=1) - logsumexp(recorded, axis=1)
-        excess = np.quantile(log_odds, 1 - _MISTAKEN) - _MISTAKEN_LOG_ODDS
+        excess = np.quantile(log_odds, 1 - _MISTAKEN, method="higher") - _MISTAKEN_LOG_ODDS
         return replace(self, doubt=max(float(excess), 0.0))
 
     def probabilities(

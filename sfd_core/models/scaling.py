@@ -74,7 +74,7 @@ class Scaling:
 
     def _faintest(self) -> np.ndarray:
         """Fainter than this, a power is rounding noise. The levels themselves carry a unit."""
-        faintest = np.full(len(self.is_power), 1e-8 if len(self.levels) else 1e-36, np.float32)
+        faintest = np.full(len(self.is_power), 1e-10 if len(self.levels) else 1e-36, np.float32)
         faintest[self.levels] = 1e-36
         return faintest
 
