@@ -1,6 +1,8 @@
 # sfd writes this file once and then leaves it to you; for example, add PostgreSQL storage.
 telemetry:
   enabled: false
+nux:  # no newsletter dialogue over the UI
+  enabled: false
 retention:
   sensor:
     purge_after_days:

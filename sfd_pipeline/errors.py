@@ -13,7 +13,7 @@ def explain(error: BaseException | None) -> str | None:
         library = type(error).__module__.partition(".")[0]  # named, so as not to import them
         if isinstance(error, SfdError):
             return str(error)
-        if library in ("requests", "urllib3"):
+        if library == "mlflow" and "failed with exception" in str(error):
             return "The MLflow server does not answer. Check MLFLOW_TRACKING_URI and the server."
         if isinstance(error, sqlite3.Error):
             return f"A database of the home cannot be used: {error}. Is its disk full or read-only?"

@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -59,7 +60,8 @@ class DatasetStore:
         """Names its experiment and registered model; safe in a path, a URI and a filter."""
         if self.folder == self.home.path / DEMO:
             return DEMO
-        words = "-".join(re.findall("[a-z0-9]+", self.folder.name.lower()))[:40] or "data"
+        plain = unicodedata.normalize("NFKD", self.folder.name.lower()).encode("ascii", "ignore")
+        words = "-".join(re.findall("[a-z0-9]+", plain.decode()))[:40] or "data"
         return f"{words}-{cache_key(os.path.normcase(self.folder))[:8]}"
 
     @property

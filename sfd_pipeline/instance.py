@@ -30,12 +30,12 @@ def open_instance(home: Home) -> dg.DagsterInstance:
 
 
 def execute(
-    home: Home,
-    job: dg.JobDefinition,
-    run_config: Mapping[str, Any],
-    resources: Mapping[str, object] | None = None,
+    home: Home, job: dg.JobDefinition, run_config: Mapping[str, Any]
 ) -> dg.ExecuteInProcessResult:
     """Run `job` in this process. Its log goes to the instance only; its error is raised."""
     quiet = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
     with open_instance(home) as instance:
-        return job.execute_in_process({**quiet, **run_config}, instance, resources=resources)
+        try:
+            return job.execute_in_process({**quiet, **run_config}, instance)
+        except dg.DagsterExecutionInterruptedError:
+            raise KeyboardInterrupt from None

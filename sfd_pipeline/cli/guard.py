@@ -26,17 +26,20 @@ def main() -> None:
 
     def gather() -> list[psutil.Process]:
         """Often, because a process whose parent has died can no longer be found through it."""
-        for process in list(family):
-            try:
-                family.update(process.children(recursive=True))
-            except psutil.Error:
+        found: set[psutil.Process] = set()
+        for process in family.copy():
+            if not process.is_running():
                 family.discard(process)
+            elif process not in found:
+                with suppress(psutil.Error):
+                    found.update(process.children(recursive=True))
+        family.update(found)
         return list(family)
 
     reader = threading.Thread(target=read)
     reader.start()
     while reader.is_alive():
-        reader.join(1)
+        reader.join(2)
         gather()
     for end in (psutil.Process.terminate, psutil.Process.kill):
         for process in gather():

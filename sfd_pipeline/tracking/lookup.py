@@ -80,6 +80,13 @@ def load_model(home: Home, source: str) -> Diagnoser:
     """Load a model file, or the one inside the MLflow model at a URI."""
     if not re.match(r"[A-Za-z][\w+.-]+:/", source):
         return Diagnoser.load(source)
+    # Resolved here, because MLflow's download would ask its global registry and not the home's.
+    if match := re.fullmatch(r"models:/([^/@]+)([/@])([\w-]+)/?", source):
+        client, (name, kind, key) = connect(home), match.groups()
+        find = client.get_model_version_by_alias if kind == "@" else client.get_model_version
+        source = find(name, key).source
+    elif source.startswith("models:"):
+        raise ModelError(f"{source} is neither models:/NAME/VERSION nor models:/NAME@ALIAS.")
     uri = source if source.endswith(".sfd") else f"{source.rstrip('/')}/data/{MODEL_FILE}"
     if uri.startswith("file:"):
         return Diagnoser.load(url2pathname(urlsplit(uri).path))
@@ -88,6 +95,4 @@ def load_model(home: Home, source: str) -> Diagnoser:
 
     store = connect(home).tracking_uri
     with tempfile.TemporaryDirectory() as folder:
-        return Diagnoser.load(
-            download_artifacts(uri, dst_path=folder, tracking_uri=store, registry_uri=store)
-        )
+        return Diagnoser.load(download_artifacts(uri, dst_path=folder, tracking_uri=store))

@@ -70,11 +70,13 @@ def test_diagnose_writes_csv_and_evidence_but_over_nothing_else(trained, tmp_pat
     assert recording.read_text(encoding="utf-8") == "1,2\n3,4\n"
 
 
-def test_a_model_uri_gives_the_same_model(trained):
+def test_a_model_uri_gives_the_same_model(trained, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     name, run = trained.summary["dataset"], trained.summary["mlflow_run_id"]
     for uri in (f"models:/{name}@champion", f"models:/{name}/1", f"runs:/{run}/model"):
         rows = trained.sfd("diagnose", trained.folder / "new", "--model", uri, "--json").rows
         assert {row["model_id"] for row in rows} == {trained.summary["model_id"]}
+    assert not list(tmp_path.iterdir())
 
 
 def test_evaluate_says_that_the_model_has_seen_the_data(trained):
@@ -168,7 +170,9 @@ def test_the_demo_never_stands_in_for_a_users_champion(tmp_path):
 
 
 def test_the_demo_runs_with_nothing_but_json_on_standard_output(rig):
-    answer = rig.call("run", "--json")
+    rig.folder = rig.folder.rename(rig.home.path.mkdir() or rig.home.path / "demo")  # a small one
+    answer = rig.call("run", "--json", cwd=rig.folder.parents[1])
+    assert list(rig.folder.parents[1].iterdir()) == [rig.home.path]
     assert answer.json["dataset"] == "demo" and answer.err == ""
     assert "DEMO" in rig.sfd("diagnose", min(rig.folder.glob("normal/*"))).err
 

@@ -13,7 +13,7 @@ distributed = pytest.importorskip("distributed")
 
 @pytest.fixture(scope="module")
 def cluster():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     with distributed.LocalCluster(n_workers=2, **options) as cluster:
         yield cluster
 
@@ -46,7 +46,7 @@ def test_the_features_are_the_same_when_a_worker_is_killed(trained, cluster):
 
 
 def test_a_scheduler_that_has_gone_gets_a_message(rig):
-    options = {"host": "127.0.0.1", "dashboard_address": None}
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(n_workers=0, **options) as gone:
         address = gone.scheduler_address
     answer = rig.sfd("run", rig.folder, "--dask", address)

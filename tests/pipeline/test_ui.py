@@ -100,6 +100,7 @@ def test_materialize_all_succeeds_in_the_browser(ui, page, wait_for):
     assert ui.instance.get_run_by_id(run_id).is_success
     page.goto(f"{ui.urls['dagster']}/assets/evaluation_report")
     expect(page.get_by_text("would ship").first).to_be_visible(timeout=120_000)
+    page.get_by_text("error_rates").first.scroll_into_view_if_needed()
 
 
 def test_two_runs_stand_side_by_side_in_mlflow(ui, page):
