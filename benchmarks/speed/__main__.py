@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import llvmlite.binding
-import numba
+from joblib import cpu_count
 
 from benchmarks.peers import PEERS, WORK
 from benchmarks.speed import extremes, library, product
@@ -49,7 +49,7 @@ def main() -> None:
     processor = f"{platform.machine()} ({llvmlite.binding.get_host_cpu_name()})"
     libraries = [f"{name} {version(name)}" for name in ("numpy", "numba", "scikit-learn")]
     software = ", ".join([*libraries, *(peer.replace("==", " ") for peer in PEERS)])
-    print(f"{numba.config.NUMBA_NUM_THREADS} cores of {processor}, {platform.system()},", end=" ")
+    print(f"{cpu_count()} cores of {processor}, {platform.system()},", end=" ")
     print(f"Python {platform.python_version()}, {software}. All data is simulated.\n")
     print("| work: compared with | measured | result | target | met |\n|---|---|---|---|---|")
     for length in (100, 3000):  # the kernels compile here, not inside a timing

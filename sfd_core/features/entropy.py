@@ -16,7 +16,8 @@ from sfd_core.features.entropy_transform import sum_threes, sum_twos
 from sfd_core.features.jit import kernel
 from sfd_core.features.series import as_series
 
-_CHUNK = 2**15  # samples a task: enough to pay for a thread, few enough to stay in the cache
+_PER_THREAD = 2**13  # samples that pay for starting a thread
+_PER_CHUNK = 2**16  # samples whose working arrays stay in the cache
 _TRANSFORM_FROM = 1300  # templates; for fewer, visiting all pairs is faster
 _MIN_FAST_R = 0.02  # a smaller tolerance drowns in the rounding of single precision
 
@@ -50,17 +51,22 @@ def fuzzy_entropy(
         raise SfdError(f"the tolerance r and the power n must be positive, not {r!r} and {n!r}")
     series = as_series(x, m + 2, "fuzzy entropy")
     rows = series.reshape(-1, series.shape[-1])
-    chunks = np.array_split(rows, max(1, min(len(rows), math.ceil(rows.size / _CHUNK))))
+    cores = n_jobs if n_jobs and n_jobs > 0 else numba.config.NUMBA_NUM_THREADS
+    threads = max(1, min(cores, len(rows), rows.size // _PER_THREAD))
+    chunks = np.array_split(rows, max(threads, min(len(rows), rows.size // _PER_CHUNK)))
     work = partial(_entropy, m=int(m), r=float(r), n=n)
-    threads = min(len(chunks), n_jobs if n_jobs and n_jobs > 0 else numba.config.NUMBA_NUM_THREADS)
     with ThreadPoolExecutor(threads) as pool:
         parts = list(pool.map(work, chunks) if threads > 1 else map(work, chunks))
     return np.concatenate(parts).reshape(series.shape[:-1])[()]
 
 
 def _entropy(rows: NDArray[np.float64], m: int, r: float, n: float) -> NDArray[np.float64]:
-    varies = (rows != rows[:, :1]).any(axis=1)
+    low, high = rows.min(axis=1), rows.max(axis=1)
+    varies = low < high
+    # A power of two, which rounds nothing, keeps the variance from overflow and underflow.
+    exponent = np.frexp(np.maximum(-low, high)[varies, None])[1].clip(-1000, 1000)
     scaled = np.ascontiguousarray(rows[varies])
+    scaled *= 0.5**exponent
     _scale_to_tolerance(scaled, r)
     count = rows.shape[1] - m
 
@@ -94,15 +100,12 @@ def _fast_sum(templates: NDArray[np.float32], n: int) -> NDArray[np.float64]:
 
 @kernel
 def _scale_to_tolerance(rows: NDArray[np.float64], r: float) -> None:
-    """Divides each row by r·SD in place, such that the variance neither cancels nor overflows."""
+    """Divides each row by r·SD in place. Its offset goes first, or the variance would cancel."""
     for series in range(len(rows)):
         row = rows[series]
-        first, size, total, squares = row[0], 0.0, 0.0, 0.0
+        first, total, squares = row[0], 0.0, 0.0
         for i in range(len(row)):
             row[i] -= first
-            size += abs(row[i])
-        for i in range(len(row)):
-            row[i] /= size
             total += row[i]
             squares += row[i] * row[i]
         scale = len(row) / (r * math.sqrt(len(row) * squares - total * total))

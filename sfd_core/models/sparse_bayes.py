@@ -37,6 +37,8 @@ def sparse_bayes_logistic(
     weight = np.ones(target.shape) if weight is None else np.array(weight, dtype=np.float64)
     if basis.ndim != 2 or not target.shape == weight.shape == basis.shape[1:]:
         raise SfdError(f"a design of shape {basis.T.shape} needs one target and one weight a row")
+    if not all(np.isfinite(each).all() for each in (basis, target, weight)):
+        raise SfdError("the design, the targets or the weights hold NaN or infinity")
 
     # A function that is left out has a precision and a weight of zero.
     precision, beta, entries = np.zeros((3, len(basis)))

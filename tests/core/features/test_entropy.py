@@ -77,7 +77,7 @@ def test_the_transforms_agree_with_all_pairs_on_long_series(kind):
     assert sum_twos(line[:, :2]) == pytest.approx(sum_all_pairs(line, 2), rel=2e-6)
 
 
-@pytest.mark.parametrize(("scale", "offset"), [(1e-300, 0), (1e300, 0), (-3, 7), (1, 1e12)])
+@pytest.mark.parametrize(("scale", "offset"), [(5e-324, 0), (2e306, 0), (-3, 7), (1, 1e12)])
 @pytest.mark.parametrize("length", [200, 1500])
 def test_scale_and_offset_do_not_matter(length, scale, offset):
     x = np.round(20 * np.random.default_rng(3).normal(size=length))

@@ -102,6 +102,8 @@ def test_awkward_problems_end_finite_and_no_worse_than_a_coin(seed):
     assert np.average(log_expit((2 * t - 1) * logits), weights=weight) >= np.log(0.5) - 1e-12
 
 
-def test_mismatched_shapes_are_refused():
+def test_bad_input_is_named():
     with pytest.raises(SfdError, match=r"shape \(5, 2\) needs one target and one weight a row"):
         sparse_bayes_logistic(np.ones((5, 2)), [0, 1])
+    with pytest.raises(SfdError, match="NaN or infinity"):
+        sparse_bayes_logistic([[0], [np.nan]], [0, 1])
