@@ -25,7 +25,7 @@ _MIN_FAST_R = 0.02  # a smaller tolerance drowns in the rounding of single preci
 def fuzzy_entropy(
     x: ArrayLike, m: int = 2, r: float = 0.2, n: float = 2, *, n_jobs: int | None = None
 ) -> NDArray[np.float64]:
-    """The fuzzy entropy of each series along the last axis (Chen et al., 2007).
+    """The fuzzy entropy of each series along the last axis.
 
     Take the first N - m windows of length k and subtract each one's mean. With d the Chebyshev
     distance of two windows, φ_k is the mean of exp(-(d / (r·SD))**n) over all pairs of them. The
@@ -77,9 +77,8 @@ def _entropy(rows: NDArray[np.float64], m: int, r: float, n: float) -> NDArray[n
         logs = np.log(np.maximum(sums, 1))
         # Less than one pair's worth of similarity lies in the far tail, where rounding matters.
         if (unsure := sums < 1).any():
-            logs[unsure] = log_sum_exactly(
-                _templates(scaled[unsure], length, count, np.dtype("f8")), n
-            )
+            templates = _templates(scaled[unsure], length, count, np.dtype("f8"))
+            logs[unsure] = log_sum_exactly(templates, n)
         return logs
 
     entropy = np.zeros(len(rows))

@@ -29,9 +29,9 @@ def fuse(pair_logits: ArrayLike, class_counts: ArrayLike) -> NDArray[np.float64]
 def couple(pair_logits: ArrayLike) -> NDArray[np.float64]:
     """Class probabilities (n, classes) that sum to one.
 
-    A class's odds against all others are the sum of its pairwise odds against each (Price et al.,
-    1994). That is exact when the pairs agree, and a pair that never saw the true class, whose
-    answer is arbitrary, cannot outvote the pairs that did.
+    The odds against a class are the sum of each other class's odds against it. That is exact when
+    the pairs agree, and a pair that never saw the true class, whose answer is arbitrary, cannot
+    outvote the pairs that did.
     """
     odds = np.exp(np.clip(np.asarray(pair_logits, dtype=np.float64), -_SURE, _SURE))
     first, second = pair_members(odds.shape[1])
