@@ -192,7 +192,8 @@ class Diagnoser:
 
     def has_seen(self, recordings: "pd.DataFrame") -> np.ndarray:
         """For each surveyed recording, whether its unit or its signal trained or tuned it."""
-        return np.isin(identities(recordings), self.seen[self.seen > 0]).any(axis=1)
+        signal, unit = np.isin(identities(recordings), self.seen[self.seen > 0]).T
+        return signal | unit
 
 
 def identities(recordings: "pd.DataFrame") -> np.ndarray:

@@ -14,6 +14,7 @@ from sfd_core.errors import ModelError
 
 FORMAT = 1
 MAX_BYTES = 2**30
+_MALFORMED = (ValueError, KeyError, TypeError, AttributeError, EOFError, MemoryError, RuntimeError)
 
 
 def pack(model: dict[str, Any]) -> dict[str, np.ndarray]:
@@ -45,9 +46,10 @@ def write(path: str | Path, members: dict[str, np.ndarray]) -> None:
 def read(path: str | Path) -> tuple[dict[str, Any], str]:
     """The tree that was packed, and the model's id."""
     try:
-        with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
-            if sum(member.file_size for member in archive.zip.infolist()) > MAX_BYTES:
+        with zipfile.ZipFile(path) as listing:
+            if sum(member.file_size for member in listing.infolist()) > MAX_BYTES:
                 raise ValueError("it is too large")
+        with np.load(path, allow_pickle=False) as archive:
             members = dict(archive)
         header = json.loads(
             members["header"].tobytes(),
@@ -56,11 +58,8 @@ def read(path: str | Path) -> tuple[dict[str, Any], str]:
         version, model = int(header["format"]), header["model"]
     except OSError as error:
         raise ModelError(f"{path}: the model cannot be read ({error.strerror})") from None
-    except (zipfile.BadZipFile, zlib.error, NotImplementedError, *_MALFORMED):
+    except (zipfile.BadZipFile, zlib.error, *_MALFORMED):
         raise ModelError(f"{path}: this is no sfd model file, or it is damaged") from None
     if version > FORMAT:
         raise ModelError(f"{path}: the model has format {version}; upgrade sfd to open it")
     return model, identify(members)
-
-
-_MALFORMED = (ValueError, KeyError, TypeError, AttributeError, EOFError, MemoryError, RuntimeError)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from sfd_core.data.cache import Cache, Progress
 from sfd_core.data.dataset import Dataset
@@ -67,6 +68,7 @@ def build_features(
     return table
 
 
+@threadpool_limits.wrap(1, "blas")  # or rounding, and so the model, would depend on the cores
 def fit_models(training: FeatureTable, settings: Settings) -> Diagnoser:
     """Every model of a diagnoser. Its thresholds are still 0.5."""
     _require_both_kinds(training.recordings)

@@ -38,7 +38,7 @@ def tune(scores: np.ndarray, truth: np.ndarray, real: np.ndarray, settings: Sett
         best = np.array([search.f_measure for search in searches])
         enough = best - np.sqrt((best * (1 - best) + 1 / units) / units)
         good = [s.grid[s.curve >= f] for s, f in zip(searches, enough, strict=True)]
-        values = np.array([grid[np.abs(grid - 0.5).argmin()] for grid in good]).clip(0.05, 0.95)
+        values = np.array([grid[np.abs(grid - 0.5).argmin()] for grid in good]).clip(0.25, 0.9)
     else:
         # The healthy baseline spends the other half of the budget.
         risk = settings.false_reject_budget / 2 / len(faults)

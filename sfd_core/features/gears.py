@@ -100,7 +100,7 @@ def _tooth_levels(
 
 def _sidebands(gear: str, turn: np.ndarray) -> Iterator[Curve]:
     """Modulation of each mesh harmonic once, twice and three times a turn, impacts aside."""
-    channels, teeth, points = turn.shape
+    channels, teeth, _ = turn.shape
     energy = (turn**2).sum(axis=(0, 2))
     calm = np.minimum(1, 1.5 * np.median(energy) / (energy + 1e-36))
     lines = np.abs(fft.rfft((turn * calm[:, None]).reshape(channels, -1), norm="forward")) ** 2

@@ -1,6 +1,7 @@
 """How to cut and analyse a data set's recordings, decided on its training rows alone."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -8,9 +9,9 @@ import pandas as pd
 
 from sfd_core.data.dataset import Dataset
 from sfd_core.data.quality import SignalSpec, prepare
-from sfd_core.errors import DatasetError, RecordingError
+from sfd_core.errors import DatasetError, RecordingError, SfdError
 from sfd_core.features.angle import angle_from_mesh
-from sfd_core.features.extractor import Extractor
+from sfd_core.features.extractor import FAMILIES, Extractor
 from sfd_core.features.gears import mesh_orders
 from sfd_core.settings import Settings
 
@@ -18,11 +19,14 @@ _SECONDS = 2
 _TURNS = 8  # of the slowest gear, for its synchronous average
 _FEWEST_TURNS = 2
 _FEWEST_SAMPLES = 512
+_CLEAR_RIVALRY = 1.25
 _SHORTEST = 0.9  # the share of a window that can still be judged
 
 
 def plan_extractor(dataset: Dataset, training: pd.DataFrame, settings: Settings) -> Extractor:
     """The extractor for these surveyed rows, with the first of the settings' wavelets."""
+    if unknown := set(settings.families) - set(FAMILIES):
+        raise SfdError(f"there is no feature family {min(unknown)!r}: choose {', '.join(FAMILIES)}")
     spec = SignalSpec.from_survey(dataset.setup, training)
     lengths = training["n_samples"] * spec.sample_rate / training["sample_rate"]
     # A few short files must not shorten the window for all, but no class may be lost.
@@ -67,18 +71,18 @@ def _rpm_range(
     orders = mesh_orders(dataset.setup.gear_pairs)
     if not orders or dataset.setup.tacho:
         return None
-    found = []
-    for row in training.sort_values("signal_id").head(12).itertuples():
-        try:
-            vibration = prepare(dataset.read(row), spec).vibration
-        except RecordingError:
-            continue
-        vibration = vibration[:, : round(_SECONDS * spec.sample_rate)]
-        slowest, fastest = 10 / vibration.shape[-1], 0.2 / max(orders)
-        if slowest < fastest:
-            angle = angle_from_mesh(vibration, orders, slowest, fastest)
-            found.append(angle.turns_per_sample * 60 * spec.sample_rate)
-    if not found or np.mean(np.abs(np.log(found / np.median(found))) < 0.03) < 0.75:
+    length, signals = round(_SECONDS * spec.sample_rate), []
+    for row in training.sort_values("signal_id").head(11).itertuples():
+        with suppress(RecordingError):
+            signals.append(prepare(dataset.read(row), spec).vibration[:, :length])
+    slowest, fastest = 10 / min((s.shape[-1] for s in signals), default=1), 0.2 / max(orders)
+    if slowest >= fastest:
         return None
-    rpm = round(1.02 ** round(math.log(np.median(found), 1.02)))  # coarse, to keep the cache
-    return float(rpm), float(rpm)
+    found = [angle_from_mesh(s, orders, slowest, fastest).turns_per_sample for s in signals]
+    speed = np.quantile(found, 0.5, method="higher")
+    rivalries = [angle_from_mesh(s, orders, speed / 1.04, speed * 1.04).rivalry for s in signals]
+    if np.mean(np.array(rivalries) < _CLEAR_RIVALRY) < 0.8:
+        return None
+    # In steps of 2 %, so that new recordings seldom change it and the cached features with it.
+    rpm = float(round(1.02 ** round(math.log(speed * 60 * spec.sample_rate, 1.02))))
+    return rpm, rpm

@@ -10,7 +10,7 @@ from sfd_core.features.extractor import Column
 from sfd_core.models.examples import FOLDS, NEVER_HELD_OUT, Examples
 
 _PARTS = (0.1, 0.25, 0.4, 0.25)  # how often none, one, two and three label sets are mixed
-_SEVERITY = (0.25, 1.5)  # of the recorded excess power; faults mask more than they amplify
+_MILDEST, _WORST = 0.25, 1.5  # of the recorded excess power; faults mask more than they amplify
 _INTERACTION = 0.4  # how much each curve's excess varies on its own, in natural logarithms
 _MATCHING_SPEED = 0.03
 _FARTHEST_SPEED = 0.1
@@ -39,7 +39,7 @@ def synthesise(
     for part in donors.T:
         used = part >= 0
         rows = part[used]
-        severity = rng.uniform(*np.log(_SEVERITY), (len(rows), 1))
+        severity = rng.uniform(np.log(_MILDEST), np.log(_WORST), (len(rows), 1))
         gain = np.exp(severity + _INTERACTION * rng.normal(size=(len(rows), curve.max() + 1)))
         mixed[used] += gain.astype(np.float32)[:, curve] * np.maximum(
             powers[rows] / healthy[rows] - 1, 0

@@ -38,7 +38,8 @@ def fit_calibrated(
     with_heads = settings.presence_heads and scaling.is_power.any()
     if with_heads and settings.synthetic_compounds:
         mixed = synthesise(examples, columns, settings.synthetic_compounds, rng)
-        features, present, fold = map(np.concatenate, zip((features, present, fold), mixed))
+        real = features, present, fold
+        features, present, fold = map(np.concatenate, zip(real, mixed, strict=True))
     standardised = scaling.standardise(features)
 
     combinations = Combinations.of(examples.members)
@@ -55,7 +56,10 @@ def fit_calibrated(
     # Synthetic units stand in for compounds, as often as the model believes in those. Else the
     # thresholds would sink until they had undone its doubt.
     believed = rng.random(len(present)) < np.exp(-combinations.doubt_in(present))
-    fair = (recording >= 0) | ((present.sum(axis=1) > 1) & believed)
+    stand_ins = np.flatnonzero((recording < 0) & (present.sum(axis=1) > 1) & believed)
+    # Nor may they outnumber the real units, or rejecting a healthy one would cost nothing.
+    stand_ins = rng.permutation(stand_ins)[: examples.recording.max() + 1]
+    fair = np.r_[np.flatnonzero(recording >= 0), stand_ins]
     scorer = CalibratedScorer(scaling, combinations, pairwise, presence)
     return scorer, HeldOut(scores[fair], present[fair], recording[fair])
 

@@ -14,5 +14,5 @@ def held_out_accuracy(examples: Examples, settings: Settings) -> float:
         held = examples.fold == fold
         model = SBELMClassifier(settings.n_hidden, guided=False, random_state=settings.seed)
         model.fit(features[~held], examples.label[~held])
-        right += np.count_nonzero(model.predict(features[held]) == examples.label[held])
+        right += int((model.predict(features[held]) == examples.label[held]).sum())
     return right / len(features)

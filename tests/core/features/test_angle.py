@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+
+from sfd_core.features.angle import ShaftAngle, angle_from_mesh, angle_from_tacho
+
+RATE, TEETH = 12_000, 13
+TIME = np.arange(2 * RATE) / RATE
+
+
+def wandering_turns(rng):
+    wander = 0.01 * np.sin(2 * np.pi * (rng.uniform(0.5, 2) * TIME + rng.random()))
+    return rng.uniform(19.3, 20.7) * TIME + wander
+
+
+def error_in_teeth(angle, turns):
+    return TEETH * np.std(angle.turns - np.interp(angle.positions, np.arange(len(turns)), turns))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_mesh_is_tracked_without_its_fundamental(seed):
+    rng = np.random.default_rng(seed)
+    turns = wandering_turns(rng)
+    mesh = sum(np.cos(2 * np.pi * (k * TEETH * turns + rng.random())) for k in (2, 3, 5, 7))
+    vibration = mesh + 2 * rng.normal(size=(2, len(TIME)))
+    angle = angle_from_mesh(vibration, [TEETH], 19 / RATE, 21 / RATE)
+    assert error_in_teeth(angle, turns) < 0.005
+    assert angle.rivalry < 1
+
+
+def test_a_mesh_at_an_unexpected_speed_is_a_rival():
+    rng = np.random.default_rng(0)
+    mesh = sum(np.cos(2 * np.pi * k * TEETH * 26 * TIME) for k in range(1, 6))
+    angle = angle_from_mesh(mesh + rng.normal(size=(1, len(TIME))), [TEETH], 19 / RATE, 21 / RATE)
+    assert angle.rivalry > 2
+
+
+@pytest.mark.parametrize("pulses", [1, 10])
+@pytest.mark.parametrize("polarity", [1, -1])
+def test_a_noisy_tachometer_gives_the_angle(pulses, polarity):
+    rng = np.random.default_rng(1)
+    turns = wandering_turns(rng)
+    tacho = polarity * 5.0 * (turns * pulses % 1 < 0.1) + rng.normal(0, 0.1, len(TIME))
+    angle = angle_from_tacho(tacho, pulses)
+    assert error_in_teeth(angle, turns) < 0.02
+    assert angle.turns_per_sample == pytest.approx(np.diff(turns).mean(), rel=1e-3)
+
+
+@pytest.mark.parametrize("tacho", [np.zeros(9000), np.random.default_rng(0).normal(size=9000)])
+def test_a_tachometer_without_pulses_is_not_followed(tacho):
+    assert angle_from_tacho(tacho, 10) is None
+
+
+@pytest.mark.parametrize("order", [1, 40, 200])
+def test_resampling_makes_an_order_periodic(order):
+    speed = 19.7 / RATE
+    tone = np.cos(2 * np.pi * order * speed * np.arange(len(TIME)))
+    turns = ShaftAngle.steady(speed, len(TIME)).resample(tone[None], 1, 640)[0, 1:-1]
+    assert np.abs(turns - np.cos(2 * np.pi * order * np.arange(640) / 640)).max() < 0.02

@@ -1,0 +1,135 @@
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from sfd_core import SfdError, preset, train
+from sfd_core.data.simulate import COMPOUNDS, FAULTS, write_dataset
+
+
+def named(model, recordings):
+    return [tuple(model.diagnose(recording).faults) for recording in recordings]
+
+
+def verdicts(model, recordings):
+    return [model.diagnose(recording).verdict for recording in recordings]
+
+
+def test_compounds_are_found_after_learning_from_singles(learnt, new_units):
+    def exact(sets):
+        return np.mean(
+            [n == tuple(sorted(s)) for s in sets for n in named(learnt[0], new_units(s, 8))]
+        )
+
+    assert exact([(fault,) for fault in FAULTS]) >= 0.95
+    assert exact(COMPOUNDS) >= 0.7
+    assert verdicts(learnt[0], new_units((), 20)).count("pass") >= 19
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_that_was_never_taught_does_not_pass(learnt, refit, new_units, fault):
+    model = refit(learnt[1].select(learnt[1].recordings["faults"] != fault))
+    assert "pass" not in verdicts(model, new_units((fault,), 6))
+
+
+@pytest.mark.parametrize("faults", [FAULTS, ("crack", "burr"), ("burr",)])
+@pytest.mark.parametrize("units", [1, 5])
+def test_lopsided_sets_neither_reject_the_healthy_nor_ship_the_bad(
+    learnt, refit, new_units, faults, units
+):
+    labels = learnt[1].recordings["faults"]
+    few = labels.isin(faults) & (labels.groupby(labels).cumcount() < units)
+    model = refit(learnt[1].select(few | (labels == "normal")))
+    assert verdicts(model, new_units((), 10)).count("pass") >= 9
+    assert "pass" not in verdicts(model, new_units(("burr",), 5))
+    assert any("Fewer than 5" in note for note in model.notes) == (units < 5)
+
+
+def test_a_larger_budget_buys_tighter_limits(learnt, refit):
+    strict, loose = (refit(learnt[1], false_reject_budget=share) for share in (0.001, 0.2))
+    assert loose.baseline.ranges[0].limit < strict.baseline.ranges[0].limit
+    assert all(loose.thresholds[fault] <= strict.thresholds[fault] for fault in FAULTS)
+
+
+def test_faults_that_never_occur_apart_are_reported(learnt, refit, new_units):
+    table = learnt[1]
+    model = refit(replace(table, recordings=table.recordings.replace({"burr": "burr+dirt"})))
+    assert model.inseparable == (("burr", "dirt"),)
+    assert named(model, new_units(("burr",))) == [("burr", "dirt")]
+
+
+@pytest.fixture(scope="module")
+def with_compounds(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("compounds") / "set"
+    return write_dataset(folder, units=8, compound_units=4, seconds=0.6)
+
+
+@pytest.mark.parametrize("name", ["auto", "psbelm", "hmlc"])
+def test_test_recordings_have_no_say_in_the_model(with_compounds, tmp_path, name):
+    table = train(with_compounds, preset(name))[1]
+    folder = shutil.copytree(with_compounds, tmp_path / "set")
+    table.recordings[["file", "faults", "unit", "rpm", "split"]].to_csv(
+        folder / "labels.csv", index=False
+    )
+    before = train(folder, preset(name))[0]
+    other = write_dataset(tmp_path / "other", units=3, compound_units=3, seconds=0.7, seed=1)
+    tested = table.split("test").recordings
+    for file, stranger in zip(tested["file"], sorted(other.glob("*/*.wav")), strict=False):
+        shutil.copy(stranger, folder / file)
+    assert train(folder, preset(name))[0].model_id == before.model_id
+    assert not before.has_seen(tested).any()
+    assert before.has_seen(table.split("train").recordings).all()
+    assert (max(map(len, before.label_sets)) > 1) == (name == "auto")
+    assert name == "auto" or len(set(before.thresholds.values())) == 1
+
+
+@pytest.mark.parametrize(
+    ("gears", "rpm", "lacks"),
+    [(False, False, ["rpm", "gear_pairs"]), (False, True, ["gear_pairs"]), (True, False, [])],
+)
+def test_it_works_without_geometry_and_says_what_it_lacks(
+    singles, tmp_path, new_units, gears, rpm, lacks
+):
+    folder = shutil.copytree(singles, tmp_path / "set")
+    sheet = pd.read_csv(folder / "labels.csv").groupby("faults").head(8)
+    sheet.drop(columns=[] if rpm else "rpm").to_csv(folder / "labels.csv", index=False)
+    if not gears:
+        (folder / "dataset.toml").unlink()
+    model = train(folder, preset(test_size=0))[0]
+    assert [note.split()[1] for note in model.notes] == lacks
+    assert named(model, new_units(("misalignment",), 3)) == [("misalignment",)] * 3
+
+
+@pytest.mark.parametrize(("keep", "message"), [("normal", "no faulty"), ("crack", "no healthy")])
+def test_both_kinds_of_unit_are_needed(learnt, refit, keep, message):
+    with pytest.raises(SfdError, match=message):
+        refit(learnt[1].select(learnt[1].recordings["faults"] == keep))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"name": "best"}, "no preset 'best'"),
+        ({"test_size": 1}, "test size"),
+        ({"test_size": float("nan")}, "test size"),
+        ({"seed": -1}, "seed"),
+        ({"false_reject_budget": 5}, "between 0 and 1"),
+        ({"name": "hmlc", "false_reject_budget": 0.1}, "use auto"),
+        ({"families": ("entropi",)}, "no feature family 'entropi'"),
+    ],
+)
+def test_bad_settings_are_named(singles, options, message):
+    with pytest.raises(SfdError, match=message):
+        train(singles, preset(**options))
+
+
+def test_real_recordings_at_a_speed_that_was_never_trained(shared, refit):
+    table = train(shared / "data/phm09/spur", preset(test_size=0))[1]
+    unseen = table.recordings["rpm"] == 2400
+    found = refit(table.select(~unseen)).diagnose_table(table.select(unseen))
+    labels = table.recordings["faults"][unseen]
+    assert (
+        sum(("+".join(d.faults) or "normal") == f for d, f in zip(found, labels, strict=True)) >= 15
+    )
