@@ -216,7 +216,8 @@ def evaluate(diagnoser: Diagnoser, table: FeatureTable) -> Evaluation:
         dtype=float,
     )
     conditions = recordings[["rpm", *condition_columns(recordings)]]
-    return Evaluation(diagnoser, predictions, probabilities, conditions, split_by_unit(recordings))
+    by_unit = split_by_unit(recordings.assign(problem=""))  # the invalid ones are counted too
+    return Evaluation(diagnoser, predictions, probabilities, conditions, by_unit)
 
 
 def evaluate_dataset(
