@@ -21,9 +21,16 @@ MOST_RECENT, FEWEST_RECENT = 20, 5
 _WARN, _ERROR = dg.AssetCheckSeverity.WARN, dg.AssetCheckSeverity.ERROR
 
 
-@dg.asset_check(asset=raw_signals, blocking=True)
+_QUALITY = dg.AssetCheckSpec(
+    "data_quality",
+    asset=raw_signals,
+    blocking=True,
+    description="What `sfd check` lists. An error stops the run; an unreadable file is left out.",
+)
+
+
+@dg.multi_asset_check(specs=[_QUALITY])  # which, unlike asset_check, may yield and then raise
 def data_quality(session: dg.ResourceParam[Session]) -> Iterator[dg.AssetCheckResult]:
-    """What `sfd check` lists. An error stops the training; an unreadable file is left out."""
     recordings = session.survey
     problems = find_problems(session.dataset, recordings[recordings["faults"] != ""])
     errors = [str(problem) for problem in problems if problem.severity == "error"]
@@ -40,8 +47,10 @@ def data_quality(session: dg.ResourceParam[Session]) -> Iterator[dg.AssetCheckRe
 def no_split_leakage(raw_signals: pd.DataFrame) -> dg.AssetCheckResult:
     """No unit, and no signal under two names, lies in two splits."""
     found = leaks(raw_signals)
-    metadata = {"split_by_unit": split_by_unit(raw_signals), "leaks": "\n".join(found[:20])}
-    return dg.AssetCheckResult(passed=not found, metadata=metadata)
+    return dg.AssetCheckResult(
+        passed=not found,
+        metadata={"split_by_unit": split_by_unit(raw_signals), "leaks": "\n".join(found[:20])},
+    )
 
 
 @dg.asset_check(asset=wpt_entropy_features)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import AcquireReturnProxy, FileLock
 
 from sfd_core.data.cache import Cache, Progress, cache_key
 from sfd_core.errors import DatasetError
@@ -86,11 +86,16 @@ class DatasetStore:
                     "taken for recordings. Name another with --home."
                 )
 
+    def take_turn(self, timeout: float = -1) -> AcquireReturnProxy:
+        """Take the data set's lock. Without waiting, that succeeds only if no run waits either."""
+        with self.home.lock(f"{self.name}.queue").acquire(timeout):
+            return self.home.lock(self.name).acquire(timeout)
+
     def state(self) -> dict[str, Any]:
         """What the last runs left: their options, the content that they saw, any failure."""
         return read_document(self.path / "state.json")
 
     def remember(self, **changes: Any) -> None:
-        """Change the state. Only the holder of the data set's lock may."""
+        """Change the state. Only the one whose turn it is may."""
         state = self.state() | {"folder": str(self.folder)} | changes
         write_document(self.path / "state.json", state)

@@ -7,6 +7,7 @@ from typing import Any
 
 import dagster as dg
 import pandas as pd
+from filelock import Timeout
 
 from sfd_core.data.cache import Progress
 from sfd_core.data.dataset import Dataset
@@ -99,11 +100,12 @@ def session_resource(context: dg.InitResourceContext) -> Iterator[Session]:
     store = session.store
     instance.add_run_tags(run_id, {DATASET_TAG: store.name})
     store.ensure_folder(session.progress)
-    lock = store.home.lock(store.name)
-    if store.state().get("running"):
-        with session.stage("Waiting for another run"), lock:
-            pass
-    with lock, event_log_open(instance, run_id):
+    try:
+        turn = store.take_turn(timeout=0)
+    except Timeout:
+        with session.stage("Waiting for another run"):
+            turn = store.take_turn()
+    with turn, event_log_open(instance, run_id):
         close_dead_run(instance, store)
         Training.prune(store)
         prune_runs(instance, store)

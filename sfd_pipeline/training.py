@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from sfd_core.diagnoser import Diagnoser
 
 from sfd_core.data.cache import cache_key
 from sfd_core.data.files import write_atomically
 from sfd_core.data.splits import assign_splits
+from sfd_core.diagnoser import Diagnoser
 from sfd_core.features.table import FeatureTable
 from sfd_core.settings import Settings, preset
 from sfd_pipeline.documents import read_document, write_document
@@ -30,7 +30,9 @@ _SUFFIXES = {pd.DataFrame: "parquet", FeatureTable: "parquet", Diagnoser: "sfd",
 
 
 def settings_from(options: dict[str, Any]) -> Settings:
-    fields = {key: tuple(v) if isinstance(v, list) else v for key, v in options.items()}
+    fields: dict[str, Any] = {
+        key: tuple(v) if isinstance(v, list) else v for key, v in options.items()
+    }
     return preset(fields.pop("preset"), **fields)
 
 

@@ -1,8 +1,8 @@
 """Registering the model, and the champion's verdicts on unlabelled recordings."""
 
 import dagster as dg
-from sfd_core.diagnoser import Diagnoser
 
+from sfd_core.diagnoser import Diagnoser
 from sfd_core.errors import SfdError
 from sfd_pipeline.assets.metadata import counts, table
 from sfd_pipeline.automation.content import unlabelled_content

@@ -44,7 +44,7 @@ def raw_signals(
     return recordings
 
 
-@dg.asset(group_name="features", kinds={"parquet"})
+@dg.asset(group_name="data", kinds={"parquet"})
 def wpt_entropy_features(
     context: dg.AssetExecutionContext, raw_signals: pd.DataFrame, session: dg.ResourceParam[Session]
 ) -> FeatureTable:
@@ -69,9 +69,7 @@ def wpt_entropy_features(
 
 
 def _split_asset(split: str, description: str) -> dg.AssetsDefinition:
-    @dg.asset(
-        name=f"{split}_split", description=description, group_name="splits", kinds={"parquet"}
-    )
+    @dg.asset(name=f"{split}_split", description=description, group_name="data", kinds={"parquet"})
     def select(
         context: dg.AssetExecutionContext, wpt_entropy_features: FeatureTable
     ) -> FeatureTable:

@@ -1,8 +1,8 @@
 """Training the classifiers and setting their thresholds."""
 
 import dagster as dg
-from sfd_core.diagnoser import Diagnoser
 
+from sfd_core.diagnoser import Diagnoser
 from sfd_core.features.table import FeatureTable
 from sfd_core.training import fit_models, tune_thresholds
 from sfd_pipeline.assets.metadata import table
@@ -10,7 +10,7 @@ from sfd_pipeline.session import Session
 from sfd_pipeline.tracking.runs import metric_names
 
 
-@dg.asset(group_name="models", kinds={"scikitlearn"})
+@dg.asset(group_name="model", kinds={"scikitlearn"})
 def pairwise_sbelm_models(
     context: dg.AssetExecutionContext, train_split: FeatureTable, session: dg.ResourceParam[Session]
 ) -> Diagnoser:
@@ -27,7 +27,7 @@ def pairwise_sbelm_models(
     return diagnoser
 
 
-@dg.asset(group_name="models")
+@dg.asset(group_name="model")
 def optimal_threshold(
     context: dg.AssetExecutionContext,
     pairwise_sbelm_models: Diagnoser,

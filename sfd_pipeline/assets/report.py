@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import dagster as dg
 import pandas as pd
-from sfd_core.diagnoser import Diagnoser
 
 from sfd_core.data.files import write_atomically
+from sfd_core.diagnoser import Diagnoser
 from sfd_core.errors import ModelError
 from sfd_core.evaluation.evaluate import Evaluation, evaluate
 from sfd_core.evaluation.figures import key_figures
@@ -18,7 +18,7 @@ from sfd_pipeline.session import Session
 from sfd_pipeline.tracking.registry import number
 
 
-@dg.asset(group_name="evaluation", kinds={"mlflow"})
+@dg.asset(group_name="model", kinds={"mlflow"})
 def evaluation_report(
     context: dg.AssetExecutionContext,
     optimal_threshold: Diagnoser,

@@ -12,7 +12,7 @@ from sfd_pipeline.home import DatasetStore
 
 CONTENT_TAG = "sfd/content"
 SETTLE_SECONDS = float(os.environ.get("SFD_SETTLE_SECONDS", 15))
-_LAUNCH_SECONDS = 120  # how long a run may take from its start to taking the data set's lock
+_LAUNCH_SECONDS = 180  # how long a run may take from its start to taking the data set's lock
 
 
 def next_run(
@@ -49,14 +49,17 @@ def next_run(
 
 
 def _busy(instance: dg.DagsterInstance, store: DatasetStore) -> bool:
+    """Whether a run is at work or on its way. Those that have died are marked as failed."""
     try:
-        with store.home.lock(store.name).acquire(timeout=0):
-            close_dead_run(instance, store)
+        turn = store.take_turn(timeout=0)
     except Timeout:
         return True
-    return any(
-        each.dagster_run.status == dg.DagsterRunStatus.QUEUED
-        or time.time() < each.update_timestamp.timestamp() + _LAUNCH_SECONDS
-        for each in runs_of(instance, store, 5)
-        if not each.dagster_run.is_finished
-    )
+    with turn:
+        close_dead_run(instance, store)
+        for record in runs_of(instance, store, 5):
+            if not (run := record.dagster_run).is_finished:
+                age = time.time() - record.update_timestamp.timestamp()
+                if run.status == dg.DagsterRunStatus.QUEUED or age < _LAUNCH_SECONDS:
+                    return True
+                instance.report_run_failed(run, "The run's process ended before the run began.")
+    return False

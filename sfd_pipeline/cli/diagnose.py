@@ -42,8 +42,8 @@ def arguments(parser: ArgumentParser) -> None:
 def command(args: Namespace) -> int:
     from sfd_core.data.dataset import find_recordings
 
-    check_target(args.csv, "file,sha256,".encode("utf-8-sig"))
-    check_target(args.report, b"<!doctype html")
+    check_target(args.csv, header="file,sha256,model_id,")
+    check_target(args.report, suffix=".html", header="<!doctype html>")
     model = chosen_model(args, args.paths)
     sources = [
         each._replace(rpm=args.rpm or each.rpm, sample_rate=args.sample_rate or each.sample_rate)

@@ -20,7 +20,7 @@ def command(args: Namespace) -> int:
     from sfd_core.evaluation.export import write_csv
     from sfd_pipeline.home import Home
 
-    check_target(args.csv, "file,unit,group,".encode("utf-8-sig"))
+    check_target(args.csv, header="file,unit,group,faults,seen,")
     model = chosen_model(args, [args.dataset])
     with progress_bars() as progress:
         evaluation = evaluate_dataset(model, args.dataset, Home.resolve(args.home).cache, progress)

@@ -24,7 +24,7 @@ def command(args: Namespace) -> int:
     from sfd_pipeline.home import Home
     from sfd_pipeline.tracking.lookup import choose_dataset
 
-    check_target(args.csv, "file,sha256,unit,".encode("utf-8-sig"))
+    check_target(args.csv, header="file,sha256,unit,rpm,sample_rate,model_id,")
     home = Home.resolve(args.home)
     stores = {store.name: store for store in home.datasets()}
     record = search_record(read_record(stores[choose_dataset(home, stores, args.owner)]), args.text)

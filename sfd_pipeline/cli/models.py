@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from sfd_core.errors import ModelError
 from sfd_pipeline.cli.choice import add_dataset_option
 from sfd_pipeline.cli.diagnose import diagnose_all
-from sfd_pipeline.cli.output import print_json, print_rows, remark, say
+from sfd_pipeline.cli.output import print_json, print_rows, print_table, remark, say
 
 if TYPE_CHECKING:
     from mlflow.entities.model_registry import ModelVersion
@@ -70,12 +70,12 @@ def list_models(args: Namespace) -> int:
     for registry in (Registry(home, name) for name in names):
         champion = registry.champion()
         rows = [_describe(registry, version, champion) for version in registry.versions()]
-        if not args.json:
+        if args.json:
+            for row in rows:
+                print_json({"dataset": registry.name} | row)
+        else:
             say(f"{registry.name}: {registry.folder()}")
-            rows = [row | {"champion": "*" * row.pop("champion")} for row in rows]
-        print_rows(
-            [{"dataset": registry.name} | row if args.json else row for row in rows], args.json
-        )
+            print_table([row | {"champion": "yes" * row["champion"]} for row in rows])
         if failure := home.dataset(registry.folder()).state().get("failure"):
             remark(f"The last run on {registry.name} failed. {failure}")
     return 0
@@ -84,7 +84,7 @@ def list_models(args: Namespace) -> int:
 def _describe(
     registry: "Registry", version: "ModelVersion", champion: "ModelVersion | None"
 ) -> dict[str, Any]:
-    run = registry.client.get_run(version.run_id).data
+    run = registry.client.get_run(str(version.run_id)).data
     trained = datetime.fromtimestamp(version.creation_timestamp / 1000)
     return {
         "version": int(version.version),
@@ -126,7 +126,7 @@ def diff(args: Namespace) -> int:
         version = registry.champion() if model == CHAMPION else registry.version(int(model))
         if not version:
             raise ModelError(f"{registry.name} has no champion.")
-        return version.source
+        return str(version.source)
 
     models = [
         load_model(Home.resolve(args.home), source(each)) for each in (args.first, args.second)

@@ -79,11 +79,10 @@ def progress_bars() -> Iterator[Progress]:
         yield show
 
 
-def check_target(path: Path | None, start: bytes) -> None:
-    """Refuse early to write to `path`, unless it is new or begins as such output does."""
-    if path and path.exists():
-        with path.open("rb") as file:
-            if not start.lower().startswith(file.read(len(start)).lower()):
-                raise SfdError(
-                    f"{path} exists and was not written by this option. Name a new file."
-                )
+def check_target(path: Path | None, *, header: str, suffix: str | None = None) -> None:
+    """Refuse early to replace a file, unless its suffix or how it begins shows it to be output."""
+    if not path or not path.exists() or path.suffix.lower() == suffix:
+        return
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        if file.read(len(header)) not in ("", header):
+            raise SfdError(f"{path} exists and is not such output. Name a new file.")

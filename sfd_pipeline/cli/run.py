@@ -35,7 +35,7 @@ def command(args: Namespace) -> int:
 
     options = {name: vars(args)[name] for name in _OPTIONS if vars(args)[name] is not None}
     settings_from(options)
-    check_target(args.export, b"PK")
+    check_target(args.export, suffix=".sfd", header="PK")
     store = Home.resolve(args.home).dataset(args.dataset)
     with progress_bars() as progress:
         store.ensure_folder(progress)

@@ -43,12 +43,14 @@ def command(args: Namespace) -> int:
         raise SfdError(f"`sfd ui` is already running on {home.path}.") from None
 
     urls = {"mlflow": mlflow_url()} | {name: f"http://{HOST}:{n}" for name, n in ports.items()}
+    tracking_uri = connect(home).tracking_uri
     with open_instance(home) as instance:
         environment = {
             "DAGSTER_GRPC_TIMEOUT_SECONDS": "900",  # a tick reads what has newly arrived
             "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
             **os.environ,
             "DAGSTER_HOME": instance.root_directory,
+            "MLFLOW_TRACKING_URI": tracking_uri,
             "SFD_HOME": str(home.path),
             "SFD_DATASET": str(store.folder),
             "SFD_DAGSTER_URL": urls["dagster"],
@@ -58,7 +60,7 @@ def command(args: Namespace) -> int:
         "dagster": ["dagster", "dev", "-m", "sfd_pipeline.definitions", "--log-level", "warning"],
         "mlflow": [
             *("mlflow", "server", "--workers", "1", "--no-serve-artifacts"),
-            *("--backend-store-uri", connect(home).tracking_uri),
+            *("--backend-store-uri", tracking_uri),
             *("--default-artifact-root", (home.path / "artifacts").as_uri()),
         ],
     }

@@ -1,5 +1,7 @@
 """Connecting to MLflow, which is imported only then."""
 
+import re
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sfd_core.data.files import write_atomically
@@ -9,24 +11,30 @@ from sfd_pipeline.links import outside_uri
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
-DATABASE = "mlflow.db"
+
+def local_database(home: Home) -> Path | None:
+    """MLflow's SQLite file, which need not exist yet; None if its store is of another kind."""
+    if not outside_uri():
+        return home.path / "mlflow.db"
+    file = re.fullmatch(r"sqlite:///([^?]+)", outside_uri())
+    return Path(file[1]).resolve() if file else None
 
 
 def connect(home: Home) -> "MlflowClient":
     from mlflow import MlflowClient
 
-    database = home.path / DATABASE
-    if not outside_uri() and not database.exists():
+    database = local_database(home)
+    if database and not database.exists():
         # A database that was created twice at once, or only in part, cannot be opened again.
         with home.lock("mlflow"):
             if not database.exists():
-                _create_database(home)
-    return MlflowClient(outside_uri() or f"sqlite:///{database.as_posix()}")
+                _create(database, home.path / "artifacts")
+    uri = f"sqlite:///{database.as_posix()}" if database else outside_uri()
+    return MlflowClient(uri, registry_uri=uri)
 
 
-def _create_database(home: Home) -> None:
+def _create(database: Path, artifacts: Path) -> None:
     from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
-    with write_atomically(home.path / DATABASE) as draft:
-        artifacts = (home.path / "artifacts").as_uri()
-        SqlAlchemyStore(f"sqlite:///{draft.as_posix()}", artifacts).engine.dispose()
+    with write_atomically(database) as draft:
+        SqlAlchemyStore(f"sqlite:///{draft.as_posix()}", artifacts.as_uri()).engine.dispose()

@@ -13,8 +13,7 @@ from urllib.request import url2pathname
 from sfd_core.diagnoser import Diagnoser
 from sfd_core.errors import ModelError
 from sfd_pipeline.home import DEMO, Home
-from sfd_pipeline.links import outside_uri
-from sfd_pipeline.tracking.connection import DATABASE, connect
+from sfd_pipeline.tracking.connection import connect, local_database
 
 if TYPE_CHECKING:
     from mlflow.entities.model_registry import RegisteredModel
@@ -26,28 +25,27 @@ FOLDER_TAG = "sfd.folder"
 
 def registered_models(home: Home) -> list["RegisteredModel"]:
     """One for each data set; a shared server holds other people's too."""
-    if not outside_uri() and not (home.path / DATABASE).exists():
+    if (database := local_database(home)) and not database.exists():
         return []
     return connect(home).search_registered_models(f"tags.`{FOLDER_TAG}` LIKE '%'", 1000)
 
 
 def champions(home: Home) -> dict[str, str]:
     """The URI of each champion, by the name of its data set."""
-    if outside_uri():
+    database = local_database(home)
+    if not (database and database.exists()):
         return {
             model.name: f"models:/{model.name}/{model.aliases[CHAMPION]}"
             for model in registered_models(home)
             if CHAMPION in model.aliases
         }
-    if not (home.path / DATABASE).exists():
-        return {}
     # Importing MLflow for this one look would double the time of `sfd diagnose`.
     query = (
         "SELECT name, source FROM registered_model_aliases "
         "JOIN model_versions USING (name, version) WHERE alias = ?"
     )
-    with closing(sqlite3.connect(home.path / DATABASE, timeout=60)) as database:
-        return dict(database.execute(query, [CHAMPION]))
+    with closing(sqlite3.connect(database, timeout=60)) as connection:
+        return dict(connection.execute(query, [CHAMPION]))
 
 
 def choose_dataset(
@@ -84,7 +82,7 @@ def load_model(home: Home, source: str) -> Diagnoser:
     if match := re.fullmatch(r"models:/([^/@]+)([/@])([\w-]+)/?", source):
         client, (name, kind, key) = connect(home), match.groups()
         find = client.get_model_version_by_alias if kind == "@" else client.get_model_version
-        source = find(name, key).source
+        source = str(find(name, key).source)
     elif source.startswith("models:"):
         raise ModelError(f"{source} is neither models:/NAME/VERSION nor models:/NAME@ALIAS.")
     uri = source if source.endswith(".sfd") else f"{source.rstrip('/')}/data/{MODEL_FILE}"

@@ -7,9 +7,9 @@ from pathlib import Path
 import mlflow.pyfunc
 from filelock import FileLock
 from mlflow.entities.model_registry import ModelVersion, RegisteredModel
-from sfd_core.diagnoser import Diagnoser
 
 import sfd_core
+from sfd_core.diagnoser import Diagnoser
 from sfd_core.errors import ModelError
 from sfd_pipeline.home import Home
 from sfd_pipeline.promotion import Decision
@@ -57,7 +57,7 @@ class Registry:
         return None
 
     def load(self, version: ModelVersion) -> Diagnoser:
-        return load_model(self.home, version.source)
+        return load_model(self.home, str(version.source))
 
     def register(self, run: TrackedRun, diagnoser: Diagnoser, folder: Path) -> ModelVersion:
         """Log the run's model and give it the next version, unless it has one."""

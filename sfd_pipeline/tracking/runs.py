@@ -24,13 +24,11 @@ class TrackedRun:
     info: RunInfo
 
     @classmethod
-    def start(
-        cls, home: Home, experiment: str, name: str, tags: Mapping[str, str] | None = None
-    ) -> "TrackedRun":
+    def start(cls, home: Home, experiment: str, name: str, tags: Mapping[str, str]) -> "TrackedRun":
         client = connect(home)
         with home.lock("mlflow"):
             experiment_id = _experiment_id(client, home, experiment)
-        return cls(client, client.create_run(experiment_id, tags=tags, run_name=name).info)
+        return cls(client, client.create_run(experiment_id, tags=dict(tags), run_name=name).info)
 
     @classmethod
     def open(cls, home: Home, run_id: str) -> "TrackedRun":

@@ -7,9 +7,11 @@ import os
 import random
 import shutil
 import signal
+import uuid
 
 import pytest
 
+from sfd_pipeline.home import Home
 from sfd_pipeline.instance import open_instance
 
 POINTS = range(20 if os.environ.get("SFD_ALL_KILLS") else 4)
@@ -21,6 +23,7 @@ import sqlalchemy
 from sfd_pipeline.cli import main
 
 counter, last = itertools.count(), int(sys.argv.pop(1))
+root = os.path.dirname(sys.argv[-1])
 
 def moment(*_):
     if next(counter) == last:
@@ -28,7 +31,7 @@ def moment(*_):
 
 def audit(event, arguments):
     ours = event in ("open", "os.rename", "os.remove", "sqlite3.connect")
-    if ours and str(arguments[0]).startswith(sys.argv[-1]) and "dagster" not in str(arguments[0]):
+    if ours and str(arguments[0]).startswith(root) and not str(arguments[0]).endswith(".wav"):
         moment()
 
 sys.addaudithook(audit)
@@ -44,13 +47,14 @@ def scene(new_rig, tmp_path_factory):
     root = tmp_path_factory.mktemp("crashes")
     rig = new_rig(root)
     rig.old_id = rig.run()["model_id"]
-    shutil.copytree(rig.home.path, root / "snapshot")
+    first_home = rig.home.path
     rig.add("gear_error", 10), rig.add("new", 2, "normal")
 
     def reset(new_home):
-        shutil.rmtree(rig.home.path)
+        rig.home = Home.resolve(root / uuid.uuid4().hex)
+        rig.store = rig.home.dataset(rig.folder)
         if not new_home:
-            shutil.copytree(root / "snapshot", rig.home.path)
+            shutil.copytree(first_home, rig.home.path, ignore=shutil.ignore_patterns("artifacts"))
 
     rig.reset, rig.moments = reset, {}
     for new_home in (False, True):

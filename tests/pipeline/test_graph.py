@@ -1,7 +1,6 @@
 import json
 from pathlib import Path
 
-import dagster as dg
 import numpy as np
 import pandas as pd
 import pytest
@@ -94,10 +93,11 @@ def test_leakage_blocks_the_training(rig):
     sheet = pd.DataFrame({"file": files, "faults": [file.split("/")[0] for file in files]})
     sheet.loc[[0, 1], "unit"], sheet.loc[[0, 1], "split"] = "U1", ["train", "test"]
     sheet.to_csv(rig.folder / "labels.csv", index=False)
-    assert "one unit" in rig.sfd("run", rig.folder).err
-    with open_instance(rig.home) as instance:
-        key = dg.AssetCheckKey(dg.AssetKey("raw_signals"), "data_quality")
-        assert not instance.get_latest_asset_check_evaluation_record(key).evaluation.passed
+    job = build_definitions(BenchResource.of(rig.store)).resolve_job_def("retrain")
+    result = job.execute_in_process(raise_on_error=False)
+    leakage = checks(result)["no_split_leakage"]
+    assert not leakage.passed and "one unit" in leakage.metadata["leaks"].value
+    assert not Training.all(rig.store)[0].has("wpt_entropy_features")
 
 
 def test_a_retrain_computes_only_what_is_new_and_keeps_training_units(rig):
@@ -162,7 +162,7 @@ def test_old_outputs_go_and_registered_models_stay(rig, monkeypatch):
 def test_any_label_makes_a_metric_name_of_its_own(trained):
     labels = ["OR007@6", "OR007_6", "a (severe)", "=1+1", "<b>", "..", "a/../b", "裂纹", "x" * 300]
     labels += ["x" * 301, "a+b", "a and b", "it's `%`"]
-    run = TrackedRun.start(trained.home, "names", "names")
+    run = TrackedRun.start(trained.home, "names", "names", {})
     run.log(metrics=metric_names("threshold", dict.fromkeys(labels, 0.5)))
     assert len(run.client.get_run(run.id).data.metrics) == len(labels)
 

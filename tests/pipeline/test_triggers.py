@@ -129,14 +129,20 @@ def test_a_failure_is_tried_three_times_and_then_shown(rig, clock):
     assert clock.wants_training()
 
 
-def test_it_leaves_a_live_run_alone_and_closes_a_dead_one(rig, clock):
+def test_it_leaves_a_live_run_alone_and_closes_a_dead_one(rig, clock, monkeypatch):
     rig.add("normal")
     tags = {watch.DATASET_TAG: rig.store.name}
     run = clock.instance.create_run_for_job(
         clock.job, status=dg.DagsterRunStatus.STARTED, tags=tags
     )
     rig.store.remember(running=run.run_id)
-    with rig.home.lock(rig.store.name):
+    with rig.store.take_turn():
         assert "under way" in clock.tick()
     assert clock.wants_training()
     assert clock.instance.get_run_by_id(run.run_id).is_failure
+
+    launched = clock.instance.create_run_for_job(clock.job, tags=tags)
+    assert "under way" in clock.tick()
+    monkeypatch.setattr(watch, "_LAUNCH_SECONDS", 0)
+    assert clock.wants_training()
+    assert clock.instance.get_run_by_id(launched.run_id).is_failure
