@@ -115,7 +115,7 @@ class Diagnoser:
         if rpm is not None:
             recording = replace(recording, rpm=rpm)
         measurement = prepare(recording, self.extractor.spec)
-        if measurement.rpm and measurement.tacho is None:
+        if measurement.rpm and measurement.tacho is None and not self.extractor.guessed:
             self.scope.check_speed(measurement.rpm)
         return self.extractor.extract(measurement)
 

@@ -59,7 +59,7 @@ def build_features(
     _require_every_class(labelled)
     training = labelled[labelled["split"] == "train"]
     _require_both_kinds(training)
-    extractor = plan_extractor(dataset, training, settings)
+    extractor = plan_extractor(dataset, training, settings, cache)
     if _searches(settings):
         choosing = training[_chooses_wavelet(training, settings)]
         extractor = _best_wavelet(dataset, choosing, extractor, settings, cache, progress)
@@ -180,7 +180,14 @@ def _notes(training: FeatureTable, settings: Settings) -> tuple[str, ...]:
     if "gears" in settings.families:
         if not extractor.follows_shaft:
             notes.append("Without rpm or a tachometer there are no order spectra or gear averages.")
-        if not stated:
+        if not stated and extractor.gear_pairs:
+            lacking = "rpm and gear_pairs" if extractor.guessed else "gear_pairs"
+            driving, driven = extractor.gear_pairs[0]
+            notes.append(
+                f"Without {lacking}, one pair of {driving} and {driven} teeth was read off the "
+                "vibration. State the true values in dataset.toml."
+            )
+        elif not stated:
             notes.append(
                 "Without gear_pairs in dataset.toml there are no synchronous averages or "
                 "sidebands, which tell simultaneous gear faults apart best."

@@ -61,7 +61,7 @@ def angle_from_mesh(
 ) -> ShaftAngle:
     """Track the gear mesh's harmonics, given the speeds to expect, in turns per sample."""
     n = vibration.shape[-1]
-    spectrum = _whiten(fft.rfft(vibration.astype(np.float32), fft.next_fast_len(n, real=True)))
+    spectrum = whiten(fft.rfft(vibration.astype(np.float32), fft.next_fast_len(n, real=True)))
     speeds = np.exp(np.arange(np.log(slowest / _ELSEWHERE), np.log(fastest * _ELSEWHERE), 1.5e-3))
     evidence = np.array([_comb(spectrum, speeds * order) for order in mesh_orders])
     clarity = evidence.sum(axis=0) - np.median(evidence.sum(axis=0))
@@ -79,7 +79,7 @@ def angle_from_mesh(
     return ShaftAngle(turns, tooth / (speed * order), float(rivalry))
 
 
-def _whiten(spectrum: np.ndarray) -> np.ndarray:
+def whiten(spectrum: np.ndarray) -> np.ndarray:
     """Divide by the noise floor, so that a harmonic counts by how clearly it stands out."""
     bins = spectrum.shape[-1]
     width = max(bins // 48, 1)

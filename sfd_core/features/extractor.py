@@ -48,9 +48,11 @@ class Extractor:
     wavelet: str
     level: int
     follows_shaft: bool = False
-    gear_pairs: tuple[tuple[int, int], ...] = ()
+    gear_pairs: gears.GearPairs = ()
     rpm_range: tuple[float, float] | None = None
     """Where to look for the speed of a recording that states none."""
+    guessed: bool = False
+    """Both teeth and speed were read off the vibration, so its rpm may not be the input shaft's."""
 
     def extract(self, measurement: Measurement) -> np.ndarray:
         """The (windows, features) of a measurement; column 0 is the rpm, or 0 where unknown."""
@@ -107,7 +109,8 @@ class Extractor:
             angle = angle_from_tacho(measurement.tacho[part], tacho.pulses_per_rev)
             if angle:
                 return angle
-        bounds = (measurement.rpm, measurement.rpm) if measurement.rpm else self.rpm_range
+        stated = None if self.guessed else measurement.rpm
+        bounds = (stated, stated) if stated else self.rpm_range
         if not bounds:
             raise RecordingError("its tachometer gives no regular pulses, and it states no rpm")
         slow, fast = (rpm / 60 / self.spec.sample_rate for rpm in bounds)

@@ -9,6 +9,7 @@ from scipy import fft
 from sfd_core.errors import RecordingError
 from sfd_core.features.window import TOP, Curve, Window, band_envelope
 
+GearPairs = tuple[tuple[int, int], ...]
 RIVALRY = "mesh at another speed"
 
 _HARMONICS = 12
@@ -19,7 +20,7 @@ _RANKS = np.array([0, 0.3, 0.6, 0.8, 0.92, 0.98, 1])
 _RANK_NAMES = ("quiet teeth", "typical tooth", "upper 40 %", "upper 20 %", "upper 8 %", "peak")
 
 
-def mesh_orders(gear_pairs: tuple[tuple[int, int], ...]) -> list[float]:
+def mesh_orders(gear_pairs: GearPairs) -> list[float]:
     """Tooth engagements of each pair during one turn of the input shaft."""
     orders, shaft = [], 1.0
     for driving, driven in gear_pairs:
@@ -51,14 +52,14 @@ def gear_averages(window: Window) -> Iterator[Curve]:
         usual = energies.mean(axis=1)
         # The smaller gear goes first: where the counts share a factor, the larger would take all.
         for teeth, role in sorted(zip(pair, ("driving", "driven"), strict=True)):
-            turn = _take_average(rest, teeth)
+            turn = take_average(rest, teeth)
             gear = f"stage {number} {role} gear ({teeth} teeth)"
             yield from _tooth_levels(gear, turn, window, samples_per_tooth)
             yield from _sidebands(gear, turn)
-            yield from _knocks(gear, _take_average(energies, teeth), usual, window)
+            yield from _knocks(gear, take_average(energies, teeth), usual, window)
 
 
-def _take_average(teeth_in_mesh: np.ndarray, teeth: int) -> np.ndarray:
+def take_average(teeth_in_mesh: np.ndarray, teeth: int) -> np.ndarray:
     """Average (channels, engagements, …) over a gear's turns, and subtract that in place."""
     channels, engagements, points = teeth_in_mesh.shape
     whole = teeth_in_mesh[:, : engagements // teeth * teeth]

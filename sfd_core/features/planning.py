@@ -1,29 +1,34 @@
 """How to cut and analyse a data set's recordings, decided on its training rows alone."""
 
+import json
 import math
 from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from pydantic import TypeAdapter
 
+from sfd_core.data.cache import Cache, cache_key
 from sfd_core.data.dataset import Dataset
 from sfd_core.data.quality import SignalSpec, prepare
 from sfd_core.errors import DatasetError, RecordingError, SfdError
-from sfd_core.features.angle import angle_from_mesh
+from sfd_core.features.discovery import find_gear_pair, find_speed, follow
 from sfd_core.features.extractor import FAMILIES, Extractor
-from sfd_core.features.gears import mesh_orders
+from sfd_core.features.gears import GearPairs, mesh_orders
 from sfd_core.settings import Settings
 
 _SECONDS = 2
 _TURNS = 8  # of the slowest gear, for its synchronous average
 _FEWEST_TURNS = 2
 _FEWEST_SAMPLES = 512
-_CLEAR_RIVALRY = 1.25
+_SAMPLE = 24  # recordings, to find what the data set does not state
 _SHORTEST = 0.9  # the share of a window that can still be judged
 
 
-def plan_extractor(dataset: Dataset, training: pd.DataFrame, settings: Settings) -> Extractor:
+def plan_extractor(
+    dataset: Dataset, training: pd.DataFrame, settings: Settings, cache: Cache | None = None
+) -> Extractor:
     """The extractor for these surveyed rows, with the first of the settings' wavelets."""
     if unknown := set(settings.families) - set(FAMILIES):
         raise SfdError(f"there is no feature family {min(unknown)!r}: choose {', '.join(FAMILIES)}")
@@ -38,9 +43,10 @@ def plan_extractor(dataset: Dataset, training: pd.DataFrame, settings: Settings)
             f"{_FEWEST_SAMPLES} are needed"
         )
     wants_shaft = bool({"orders", "envelopes", "gears"} & set(settings.families))
-    rpm_range = _rpm_range(dataset, training, spec) if wants_shaft else None
+    pairs, rpm_range = (
+        _machine(dataset, training, spec, cache or Cache()) if wants_shaft else ((), None)
+    )
     follows_shaft = wants_shaft and bool(rpm_range or dataset.setup.tacho)
-    pairs = dataset.setup.gear_pairs if follows_shaft else ()
     turns = [max(pair) / order for pair, order in zip(pairs, mesh_orders(pairs), strict=True)]
     periods = np.maximum.accumulate(turns) * 60 / (rpm_range[0] if rpm_range else math.inf)
 
@@ -58,31 +64,53 @@ def plan_extractor(dataset: Dataset, training: pd.DataFrame, settings: Settings)
         follows_shaft,
         pairs[: np.count_nonzero(periods * _FEWEST_TURNS * spec.sample_rate <= window)],
         rpm_range,
+        guessed=bool(pairs)
+        and not dataset.setup.gear_pairs
+        and training["rpm"].isna().all().item(),
     )
 
 
-def _rpm_range(
-    dataset: Dataset, training: pd.DataFrame, spec: SignalSpec
-) -> tuple[float, float] | None:
-    """The stated speeds; else one speed at which nearly all of a few recordings mesh."""
-    stated = training["rpm"].dropna()
-    if len(stated):
-        return float(stated.min()), float(stated.max())
-    orders = mesh_orders(dataset.setup.gear_pairs)
-    if not orders or dataset.setup.tacho:
-        return None
-    length, signals = round(_SECONDS * spec.sample_rate), []
-    for row in training.sort_values("signal_id").head(11).itertuples():
+def _machine(
+    dataset: Dataset, training: pd.DataFrame, spec: SignalSpec, cache: Cache
+) -> tuple[GearPairs, tuple[float, float] | None]:
+    """The gear pairs and the range of speeds: as stated, or else as the vibration shows them."""
+    pairs, stated = dataset.setup.gear_pairs, training["rpm"].dropna()
+    rpm_range = (float(stated.min()), float(stated.max())) if len(stated) else None
+    if (pairs and rpm_range) or (dataset.setup.tacho and not rpm_range):
+        return pairs, rpm_range
+    rows = training.loc[stated.index] if rpm_range else training
+    signals, rpm = _sample(dataset, rows, spec)
+    if not signals:
+        return pairs, rpm_range
+    per_rpm, ones = 1 / 60 / spec.sample_rate, np.ones(len(signals))
+
+    # A finding stands for as long as it fits: a new one would outdate every cached feature.
+    key = cache_key("machine", str(dataset.folder), spec, bool(rpm_range))
+    if remembered := cache.get([key]).get(key):
+        found = TypeAdapter(tuple[GearPairs, float]).validate_json(remembered)
+        if follow(
+            signals, mesh_orders(found[0]), (rpm if rpm_range else found[1] * ones) * per_rpm
+        ):
+            return found[0], rpm_range or (found[1], found[1])
+    if not pairs and (pair := find_gear_pair(signals, rpm * per_rpm if rpm_range else None)):
+        pairs = (pair,)
+    speed = find_speed(signals, mesh_orders(pairs), ones) if pairs and not rpm_range else None
+    if not (pairs and (speed or rpm_range)):
+        return (), rpm_range
+    common = float(round((speed or 0) / per_rpm))
+    cache.put({key: json.dumps([pairs, common]).encode()})
+    return pairs, rpm_range or (common, common)
+
+
+def _sample(
+    dataset: Dataset, rows: pd.DataFrame, spec: SignalSpec
+) -> tuple[list[np.ndarray], np.ndarray]:
+    """The start of a few recordings of each class, and their stated speeds."""
+    signals, rpm = [], []
+    each = max(_SAMPLE // rows["faults"].nunique(), 1)
+    for row in rows.sort_values("signal_id").groupby("faults").head(each).itertuples():
         with suppress(RecordingError):
-            signals.append(prepare(dataset.read(row), spec).vibration[:, :length])
-    slowest, fastest = 10 / min((s.shape[-1] for s in signals), default=1), 0.2 / max(orders)
-    if slowest >= fastest:
-        return None
-    found = [angle_from_mesh(s, orders, slowest, fastest).turns_per_sample for s in signals]
-    speed = np.quantile(found, 0.5, method="higher")
-    rivalries = [angle_from_mesh(s, orders, speed / 1.04, speed * 1.04).rivalry for s in signals]
-    if np.mean(np.array(rivalries) < _CLEAR_RIVALRY) < 0.8:
-        return None
-    # In steps of 2 %, so that new recordings seldom change it and the cached features with it.
-    rpm = float(round(1.02 ** round(math.log(speed * 60 * spec.sample_rate, 1.02))))
-    return rpm, rpm
+            vibration = prepare(dataset.read(row), spec).vibration
+            signals.append(vibration[:, : round(_SECONDS * spec.sample_rate)].copy())
+            rpm.append(row.rpm)
+    return signals, np.array(rpm)

@@ -4,8 +4,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+import soundfile
 
-from sfd_core import SfdError, preset, train
+from sfd_core import Recording, SfdError, preset, train
+from sfd_core.data.cache import Cache
 from sfd_core.data.simulate import COMPOUNDS, FAULTS, write_dataset
 
 
@@ -87,7 +89,7 @@ def test_test_recordings_have_no_say_in_the_model(with_compounds, tmp_path, name
 
 @pytest.mark.parametrize(
     ("gears", "rpm", "lacks"),
-    [(False, False, ["rpm", "gear_pairs"]), (False, True, ["gear_pairs"]), (True, False, [])],
+    [(False, False, ["rpm"]), (False, True, ["gear_pairs,"]), (True, False, [])],
 )
 def test_it_works_without_geometry_and_says_what_it_lacks(
     singles, tmp_path, new_units, gears, rpm, lacks
@@ -97,9 +99,33 @@ def test_it_works_without_geometry_and_says_what_it_lacks(
     sheet.drop(columns=[] if rpm else "rpm").to_csv(folder / "labels.csv", index=False)
     if not gears:
         (folder / "dataset.toml").unlink()
-    model = train(folder, preset(test_size=0))[0]
+    cache = Cache(tmp_path / "cache")
+    model = train(folder, preset(test_size=0), cache)[0]
+    assert model.extractor.gear_pairs == ((11, 41),)
+    assert model.extractor.rpm_range == pytest.approx((1200, 1200), rel=0.02)
     assert [note.split()[1] for note in model.notes] == lacks
     assert named(model, new_units(("misalignment",), 3)) == [("misalignment",)] * 3
+    pd.read_csv(folder / "labels.csv")[3:].to_csv(folder / "labels.csv", index=False)
+    assert train(folder, preset(test_size=0), cache)[1].computed == 0
+
+
+def test_it_works_on_a_machine_without_gears(tmp_path):
+    rng = np.random.default_rng(0)
+
+    def unit(knock):
+        samples = rng.normal(size=8000)
+        samples[::333] += knock
+        return Recording(samples, 8000)
+
+    for label, knock in (("normal", 0), ("pit", 8)):
+        (tmp_path / label).mkdir()
+        for number in range(8):
+            soundfile.write(
+                tmp_path / label / f"{number}.wav", unit(knock).samples[0], 8000, "FLOAT"
+            )
+    model = train(tmp_path, preset(test_size=0))[0]
+    assert [note.split()[1] for note in model.notes] == ["rpm", "gear_pairs"]
+    assert verdicts(model, [unit(0), unit(8)]) == ["pass", "faults"]
 
 
 @pytest.mark.parametrize(("keep", "message"), [("normal", "no faulty"), ("crack", "no healthy")])
