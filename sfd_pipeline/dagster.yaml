@@ -3,6 +3,9 @@ telemetry:
   enabled: false
 nux:  # no newsletter dialogue over the UI
   enabled: false
+compute_logs:  # the assets print nothing, and capturing would cut the progress bars off
+  module: dagster._core.storage.noop_compute_log_manager
+  class: NoOpComputeLogManager
 retention:
   sensor:
     purge_after_days:

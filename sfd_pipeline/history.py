@@ -13,7 +13,7 @@ from sfd_pipeline.tracking.runs import fail_unfinished
 
 DATASET_TAG = "sfd/dataset"
 KEPT_RUNS = 200
-_DIED = "The run's process ended before the run did."
+_DIED = "The run was cut short, as by a kill or a full disk."
 
 
 def runs_of(instance: dg.DagsterInstance, store: DatasetStore, limit: int) -> list[dg.RunRecord]:

@@ -1,7 +1,9 @@
 """The home's Dagster instance, and running a job on it from the command line."""
 
+import io
 import shutil
 from collections.abc import Mapping
+from contextlib import redirect_stderr
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +36,8 @@ def execute(
 ) -> dg.ExecuteInProcessResult:
     """Run `job` in this process. Its log goes to the instance only; its error is raised."""
     quiet = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
-    with open_instance(home) as instance:
+    # On a full disk, Dagster also complains straight to standard error.
+    with open_instance(home) as instance, redirect_stderr(io.StringIO()):
         try:
             return job.execute_in_process({**quiet, **run_config}, instance)
         except dg.DagsterExecutionInterruptedError:

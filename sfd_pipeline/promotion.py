@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import pandas as pd
-from sfd_core.diagnoser import Diagnoser
 
-from sfd_core.data.labels import parse_faults
+from sfd_core.data.labels import NORMAL, look_alike, parse_faults
+from sfd_core.diagnoser import Diagnoser
 from sfd_core.evaluation.evaluate import Evaluation
 from sfd_pipeline.documents import read_document, write_document
 
@@ -43,7 +43,11 @@ def contest(
     if challenger.model_id == champion.model_id:
         return False, "It is the same model as the champion."
     gained = sorted(set(challenger.faults) - set(champion.faults))
-    lost = sorted(set(champion.faults) - set(challenger.faults))
+    lost = [  # a misspelt label that has been corrected is no loss
+        fault
+        for fault in sorted(set(champion.faults) - set(challenger.faults))
+        if not any(look_alike(fault, known) for known in (NORMAL, *challenger.faults))
+    ]
     if lost and not gained:
         return False, f"It no longer knows {', '.join(lost)}, which the test set cannot show."
     if test.empty:

@@ -16,6 +16,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def command(args: Namespace) -> int:
+    from sfd_core.data.setup import read_setup
     from sfd_core.evaluation.evaluate import evaluate_dataset
     from sfd_core.evaluation.export import write_csv
     from sfd_pipeline.home import Home
@@ -26,9 +27,11 @@ def command(args: Namespace) -> int:
         evaluation = evaluate_dataset(model, args.dataset, Home.resolve(args.home).cache, progress)
     if args.csv:
         write_csv(evaluation.to_frame(), args.csv)
+    data = "simulated" if read_setup(args.dataset).simulated else "real"
     if args.json:
-        print_json(evaluation.summary())
+        print_json(evaluation.summary() | {"data": data})
         return 0
+    say(f"Model {model.model_id} on {args.dataset} ({data} data):")
     for sentence in evaluation.headline():
         say(sentence)
     say(f"F-measure: {evaluation.metrics()['f_measure']:.3f}\n")

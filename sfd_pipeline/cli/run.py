@@ -55,7 +55,10 @@ def command(args: Namespace) -> int:
         "f_measure": facts["metrics"].get("f_measure"),
         "features_computed": features.computed,
         "dataset": store.name,
-        **{key: facts[key] for key in ("version", "promoted", "decision", "metrics", "headline")},
+        **{
+            key: facts[key]
+            for key in ("data", "version", "promoted", "decision", "metrics", "headline")
+        },
         "left_out": features.rejected.query("faults != ''")[["file", "problem"]].to_dict("records"),
     }
     _warn(result, summary["left_out"])

@@ -60,7 +60,8 @@ def choose_dataset(
         if name not in names:
             raise ModelError(f"The data set {wanted} has no champion in {home.path}. {choices}")
         return name
-    owners = {_owner(home, names, path) for path in paths}
+    folders = {path if path.is_dir() else path.parent for path in paths}
+    owners = {_owner(home, names, folder) for folder in folders}
     if len(owners) == 1 and (owner := owners.pop()):
         return owner
     own, *others = set(names) - {DEMO} or {DEMO}

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from sfd_core import Diagnoser
 from sfd_pipeline.promotion import Decision, contest
 from sfd_pipeline.tracking.registry import Registry
 
@@ -32,6 +33,7 @@ def model(name, f_measure, *, faults=("crack", "burr"), seen=(), **outcomes):
         (model("a", 0.99, escape=[0]), model("b", 0.5), False, "1 faulty ones pass against 0"),
         (model("a", 1), model("a", 1), False, "same model"),
         (model("a", 1, faults=("crack",)), model("b", 0.5), False, "no longer knows burr"),
+        (model("a", 1), model("b", 1, faults=("crack", "burr", "crakc")), True, "On 20"),
         (model("a", 1), model("b", 0.5, faults=("crack", "bur")), True, "adds burr"),
         (model("a", 1, escape=[0]), model("b", 1, seen=range(5)), True, "On 15 held-out"),
         (model("a", 1), model("b", 0.5, seen=range(12)), False, "Only 8 of the 20"),
@@ -77,7 +79,10 @@ def test_the_life_of_a_champion(rig):
 
 def test_without_a_test_set_the_champion_stays_and_the_model_is_exported(rig, tmp_path):
     first = rig.run()
-    final = rig.run("--test-size", 0, "--export", tmp_path / "final.sfd")
+    final = rig.run(
+        "--test-size", 0, "--false-reject-budget", 0.1, "--export", tmp_path / "final.sfd"
+    )
+    assert Diagnoser.load(tmp_path / "final.sfd").settings.false_reject_budget == 0.1
     assert final["f_measure"] is None and "no test set" in final["decision"]
     assert rig.champion_id() == first["model_id"]
     judged = rig.sfd("diagnose", rig.folder / "normal", "--model", tmp_path / "final.sfd", "--json")
