@@ -84,7 +84,7 @@ def fit_models(training: FeatureTable, settings: Settings) -> Diagnoser:
         scorer, held_out = fit_fused(examples, settings), None
     budget = settings.false_reject_budget
     baseline = Baseline.fit(examples, scaling, budget / 2 if budget else _BASELINE_RISK)
-    scope = Scope.fit(examples.features, extractor.columns)
+    scope = Scope.fit(examples.features, examples.label, extractor.columns)
     if extractor.follows_shaft and not extractor.rpm_range:
         extractor = replace(extractor, rpm_range=(scope.slowest, scope.fastest))
     untuned = Thresholds(np.full(1 + len(examples.faults), 0.5), np.empty((0, len(GRID))))

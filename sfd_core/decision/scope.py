@@ -27,10 +27,20 @@ class Scope:
     rivalry: float
 
     @classmethod
-    def fit(cls, features: np.ndarray, columns: list[Column]) -> Self:
+    def fit(cls, features: np.ndarray, label: np.ndarray, columns: list[Column]) -> Self:
         levels = np.flatnonzero([column.title == LEVEL for column in columns])
-        # Quantiles, so that a few files with a wrong scale do not make it look right.
-        low, high = np.quantile(features[:, levels], [0.02, 0.98], axis=0, method="nearest")
+        # Not the extremes, so that a few files with a wrong scale do not make it look right; but
+        # each class's own level, however rare the class.
+        usual = np.vstack(
+            [
+                np.quantile(features[:, levels], [0.02, 0.98], axis=0, method="nearest"),
+                *(
+                    np.median(features[label == each][:, levels], axis=0)
+                    for each in np.unique(label)
+                ),
+            ]
+        )
+        low, high = usual.min(axis=0), usual.max(axis=0)
         rivals = np.flatnonzero([column.title == RIVALRY for column in columns])
         rivalry = float(np.quantile(features[:, rivals].max(axis=1, initial=0), 0.99))
         rpm = features[:, 0]

@@ -75,7 +75,9 @@ def _machine(
 ) -> tuple[GearPairs, tuple[float, float] | None]:
     """The gear pairs and the range of speeds: as stated, or else as the vibration shows them."""
     pairs, stated = dataset.setup.gear_pairs, training["rpm"].dropna()
-    rpm_range = (float(stated.min()), float(stated.max())) if len(stated) else None
+    # Not the extremes: one mistyped speed must not decide the window.
+    low, high = stated.quantile([0.03, 0.97], interpolation="nearest").tolist()
+    rpm_range = (low, high) if len(stated) else None
     if (pairs and rpm_range) or (dataset.setup.tacho and not rpm_range):
         return pairs, rpm_range
     rows = training.loc[stated.index] if rpm_range else training

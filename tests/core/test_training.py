@@ -128,6 +128,25 @@ def test_it_works_on_a_machine_without_gears(tmp_path):
     assert verdicts(model, [unit(0), unit(8)]) == ["pass", "faults"]
 
 
+def test_a_rare_loud_fault_is_not_taken_for_a_wrong_scale(learnt, refit, new_units):
+    table = learnt[1].select(np.ones(len(learnt[1])))
+    table.recordings.loc[:2, "faults"] = "dry"
+    gain = np.where([column.is_power for column in table.extractor.columns], 400, 1)
+    table.windows[:3] = [(windows * gain).astype(np.float32) for windows in table.windows[:3]]
+    loud = replace(new_units(())[0], samples=20 * new_units(())[0].samples)
+    assert refit(table).diagnose(loud).verdict in ("faults", "unknown")
+
+
+def test_one_mistyped_speed_costs_one_recording(singles, tmp_path):
+    folder = shutil.copytree(singles, tmp_path / "set")
+    sheet = pd.read_csv(folder / "labels.csv").groupby("faults").head(4).reset_index(drop=True)
+    sheet.loc[0, "rpm"] = 12
+    sheet.to_csv(folder / "labels.csv", index=False)
+    model, table = train(folder, preset(test_size=0))
+    assert model.extractor.gear_pairs == ((11, 41),)
+    assert table.rejected["file"].tolist() == [sheet["file"][0]]
+
+
 @pytest.mark.parametrize(("keep", "message"), [("normal", "no faulty"), ("crack", "no healthy")])
 def test_both_kinds_of_unit_are_needed(learnt, refit, keep, message):
     with pytest.raises(SfdError, match=message):
