@@ -39,8 +39,10 @@ def data_quality(session: dg.ResourceParam[Session]) -> Iterator[dg.AssetCheckRe
         severity=_ERROR if errors else _WARN,
         metadata={"problems": table(pd.DataFrame(problems))} if problems else {},
     )
-    if errors:  # Dagster would stop the run too, but without saying why
-        raise DatasetError("\n".join(errors[:5]))
+    if errors:
+        if session.current:  # a check blocks only its own run; a later one must not go on either
+            session.current.discard("raw_signals")
+        raise DatasetError("\n".join(errors[:5]))  # Dagster would stop without saying why
 
 
 @dg.asset_check(asset=raw_signals, blocking=True)

@@ -108,6 +108,10 @@ class Training:
     def has(self, asset: str) -> bool:
         return any(self.path.glob(f"{asset}.*"))
 
+    def discard(self, asset: str) -> None:
+        for path in self.path.glob(f"{asset}.*"):
+            path.unlink()
+
     def save(self, asset: str, value: Any) -> Path:
         path = self.path / f"{asset}.{_SUFFIXES[type(value)]}"
         if isinstance(value, pd.DataFrame):

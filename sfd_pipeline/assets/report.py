@@ -1,7 +1,5 @@
 """Scoring the new model on the test set, alone and against the champion."""
 
-from dataclasses import replace
-
 import dagster as dg
 import pandas as pd
 
@@ -16,6 +14,11 @@ from sfd_pipeline.assets.metadata import table
 from sfd_pipeline.promotion import Decision, contest
 from sfd_pipeline.session import Session
 from sfd_pipeline.tracking.registry import number
+
+_HEADLINE_METRICS = (
+    *("escape_rate", "false_reject_rate", "exact_match"),
+    *("f_measure", "single/f_measure", "simultaneous/f_measure"),
+)
 
 
 @dg.asset(group_name="model", kinds={"mlflow"})
@@ -62,12 +65,6 @@ def evaluation_report(
     return decision
 
 
-_HEADLINE_METRICS = (
-    *("escape_rate", "false_reject_rate", "exact_match"),
-    *("f_measure", "single/f_measure", "simultaneous/f_measure"),
-)
-
-
 def _challenge(
     session: Session, challenger: Diagnoser, test: pd.DataFrame
 ) -> tuple[Decision, Evaluation | None]:
@@ -75,19 +72,17 @@ def _challenge(
     registry = session.registry
     if not (version := registry.champion()):
         return Decision(True, "It is the first model of this data set."), None
-    refusal = Decision(False, "", number(version))
+    against = number(version)
     if registry.overruled(version, challenger.model_id):
-        return replace(
-            refusal, reason="The champion was chosen by hand over this very model."
-        ), None
+        return Decision(False, "The champion was chosen by hand over this model.", against), None
     try:
         champion = registry.load(version)
     except ModelError as error:
-        return replace(refusal, promote=True, reason=f"The champion is unusable: {error}"), None
+        return Decision(True, f"The champion is unusable: {error}", against), None
 
     def judge(model: Diagnoser, recordings: pd.DataFrame) -> Evaluation:
         return evaluate(model, session.features(recordings, model))
 
-    decision = Decision(*contest(challenger, champion, test, judge), number(version))
+    decision = Decision(*contest(challenger, champion, test, judge), against)
     comparable = len(test) and not champion.has_seen(test).any()
     return decision, judge(champion, test) if comparable else None

@@ -118,7 +118,7 @@ class Rig:
         )
 
     def mislabel_training_set(self):
-        """Call most faulty training units healthy, which makes the next model worse."""
+        """Give most faulty training units a wrong label, which makes the next model worse."""
         import pandas as pd
 
         from sfd_pipeline.training import Training

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import psutil
 import pytest
 
@@ -30,7 +31,8 @@ def test_a_run_on_a_cluster_gives_the_same_model(rig, trained, cluster):
 
 def test_the_features_are_the_same_when_a_worker_is_killed(trained, cluster):
     dataset, extractor = Dataset.open(trained.folder), Diagnoser.load(trained.model).extractor
-    recordings = survey(dataset)
+    surveyed = survey(dataset)  # each at several speeds, so that there is work left at the kill
+    recordings = pd.concat([surveyed.assign(rpm=1200.0 + step) for step in range(6)])
     victim = psutil.Process(cluster.workers[0].pid)
 
     def kill_early(stage, done, total):
@@ -41,7 +43,7 @@ def test_the_features_are_the_same_when_a_worker_is_killed(trained, cluster):
         remote = extract_features(dataset, recordings, extractor, progress=kill_early)
     victim.wait(60)
     local = extract_features(dataset, recordings, extractor)
-    assert len(local) == 32
+    assert len(local) == 6 * 32
     np.testing.assert_array_equal(remote.stack()[0], local.stack()[0])
 
 

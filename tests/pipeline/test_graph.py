@@ -86,6 +86,8 @@ def test_bad_data_blocks_the_training_and_shows_as_failed(rig):
     (run,) = rig.mlflow_runs()
     assert run.info.status == "FAILED" and "twin.wav" in run.data.tags["error"]
     assert not Training.all(rig.store)[0].has("wpt_entropy_features")
+    with pytest.raises(SfdError, match="needs raw_signals"):
+        rig.materialize("wpt_entropy_features")
 
 
 def test_leakage_blocks_the_training(rig):
