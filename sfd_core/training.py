@@ -60,12 +60,15 @@ def build_features(
     training = labelled[labelled["split"] == "train"]
     _require_both_kinds(training)
     extractor = plan_extractor(dataset, training, settings, cache)
+    computed = 0
     if _searches(settings):
         choosing = training[_chooses_wavelet(training, settings)]
-        extractor = _best_wavelet(dataset, choosing, extractor, settings, cache, progress)
+        best = _best_wavelet(dataset, choosing, extractor, settings, cache, progress)
+        extractor, computed = best.extractor, best.computed
     table = extract_features(dataset, labelled, extractor, cache, progress)
     _require_every_class(pd.concat([table.recordings, table.rejected]))
-    return table
+    # Without a cache, those that chose the wavelet were computed twice.
+    return replace(table, computed=min(table.computed + computed, len(labelled)))
 
 
 @threadpool_limits.wrap(1, "blas")  # or rounding, and so the model, would depend on the cores
@@ -147,14 +150,17 @@ def _best_wavelet(
     settings: Settings,
     cache: Cache | None,
     progress: Progress | None,
-) -> Extractor:
-    def accuracy(candidate: Extractor) -> float:
-        table = extract_features(dataset, recordings, candidate, cache, progress)
+) -> FeatureTable:
+    """The features of these recordings under the wavelet and level that tell them apart best."""
+
+    def accuracy(table: FeatureTable) -> float:
         _require_both_kinds(table.recordings)
         return held_out_accuracy(Examples.of(table, settings.seed), settings)
 
     pairs = product(settings.levels, settings.wavelets)  # a tie goes to the lower level
-    return max((replace(extractor, wavelet=w, level=level) for level, w in pairs), key=accuracy)
+    candidates = (replace(extractor, wavelet=wavelet, level=level) for level, wavelet in pairs)
+    tables = (extract_features(dataset, recordings, each, cache, progress) for each in candidates)
+    return max(tables, key=accuracy)
 
 
 def _require_every_class(labelled: pd.DataFrame) -> None:

@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pandas as pd
-from sfd_core.diagnoser import Diagnoser
 
 from sfd_core.data.files import write_atomically
+from sfd_core.diagnoser import Diagnoser
 from sfd_core.features.table import FeatureTable
 from sfd_pipeline.home import DatasetStore
 

@@ -144,7 +144,7 @@ def _sum_within_buckets(values: NDArray[np.float32], ranks: NDArray[np.uint32], 
         members[place], heights[place] = values[i], height * FAR
         filled[bucket] += 1
     whole = lanes.repeat(0.0)
-    for bucket in range(n_buckets):
+    for bucket in range(n_buckets):  # type: ignore[assignment]
         for i in range(bucket * size, bucket * size + filled[bucket]):
             part = lanes.repeat(np.float32(0))
             for j in range(bucket * size, i, WIDTH):

@@ -81,7 +81,7 @@ class BaseSBELM(ClassifierMixin, BaseEstimator, ABC):
         rows, places = np.unique(np.column_stack([labels, X]), axis=0, return_inverse=True)
         with _THREADS.limit(limits=1, user_api="blas"):  # its rounding depends on its threads
             self.network_ = self._train(
-                rows[:, 1:], rows[:, 0].astype(np.intp), np.bincount(places, weight)
+                rows[:, 1:], rows[:, 0].astype(np.intp), np.bincount(places, weight).astype(float)
             )
         return self
 

@@ -32,7 +32,7 @@ def sparse_bayes_logistic(
     `target` (n,) is 0 or 1, and a row of `weight` 2 counts as two rows. There is no intercept:
     add a column of ones, and centre the others. The weights stay finite on separable data.
     """
-    basis = np.require(np.transpose(design), np.float64, "CW")
+    basis = np.require(np.transpose(design), np.float64, ["C", "W"])
     target = np.array(target, dtype=np.float64)
     weight = np.ones(target.shape) if weight is None else np.array(weight, dtype=np.float64)
     if basis.ndim != 2 or not target.shape == weight.shape == basis.shape[1:]:

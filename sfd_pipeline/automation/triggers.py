@@ -12,6 +12,8 @@ from sfd_pipeline.automation.watch import SETTLE_SECONDS, next_run
 from sfd_pipeline.resources import BenchResource
 
 ATTEMPTS = 3
+LONGEST_WAIT_SECONDS = 600
+"""A busy line's folder is never at rest, and must be looked at all the same."""
 
 retrain = dg.define_asset_job("retrain", description="The whole graph, from files to verdicts.")
 
@@ -28,18 +30,20 @@ def dataset_changed(
     store = bench.store
     if not store.folder.is_dir():
         return dg.SkipReason(f"{store.folder} cannot be reached.")
-    seen, files = json.loads(context.cursor or "{}"), listing(store.folder)
+    seen, files, now = json.loads(context.cursor or "{}"), listing(store.folder), time.time()
     if seen.get("files") != files:
-        seen = {"files": files, "since": time.time()}
+        seen = {"files": files, "since": now, "restless": seen.get("restless", now)}
         context.update_cursor(json.dumps(seen))
-    if time.time() < seen["since"] + SETTLE_SECONDS:
-        return dg.SkipReason("Waiting for the files to come to rest.")
     if "content" in seen:
         content = Content(**seen["content"])
+    elif now < min(seen["since"] + SETTLE_SECONDS, seen["restless"] + LONGEST_WAIT_SECONDS):
+        return dg.SkipReason("Waiting for the files to come to rest.")
     else:
         content = Content.of(store.folder, store.home.cache)
         if not content.half_written:  # those are looked at again, until patience runs out
-            context.update_cursor(json.dumps(seen | {"content": asdict(content)}))
+            context.update_cursor(json.dumps({"files": files, "content": asdict(content)}))
+        elif not any(content.half_written.values()):  # unlabelled ones hold no run back
+            context.update_cursor(json.dumps(seen | {"restless": now}))
     return next_run(context.instance, store, content, ATTEMPTS)
 
 

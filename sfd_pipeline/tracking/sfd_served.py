@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sfd_core.decision.verdict import Diagnosis
-from sfd_core.diagnoser import Diagnoser
 
 from sfd_core.data.recording import Recording
+from sfd_core.decision.verdict import Diagnosis
+from sfd_core.diagnoser import Diagnoser
 
 USAGE = (
     "Each recording is a row or a dict with `samples` (one list a channel), `sample_rate` and, "

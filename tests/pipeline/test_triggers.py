@@ -91,6 +91,16 @@ def test_it_waits_for_rest_and_for_a_torn_file_but_not_for_ever(rig, clock, monk
     assert "Nothing has changed" in clock.tick()
 
 
+def test_a_folder_that_never_rests_is_retrained_all_the_same(rig, clock, monkeypatch):
+    monkeypatch.setattr(triggers, "SETTLE_SECONDS", 1000)
+    for _ in range(2):
+        rig.add("normal")
+        assert "come to rest" in clock.tick()
+    monkeypatch.setattr(triggers, "LONGEST_WAIT_SECONDS", 0)
+    rig.add("normal")
+    assert clock.wants_training()
+
+
 def test_an_unlabelled_file_is_diagnosed_once_with_no_retrain(rig, clock):
     (first,) = rig.add("new", 1, "broken_tooth")
     whole = first.read_bytes()

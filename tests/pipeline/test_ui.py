@@ -81,6 +81,18 @@ def test_a_half_written_file_waits_and_a_burst_makes_one_retrain(ui, until_skipp
     assert ui.instance.get_runs_count() == runs + 1 and len(ui.models()) == models + 1
 
 
+def test_a_command_line_run_during_a_sensor_run_spoils_neither(ui, until_skipped, wait_for):
+    runs = ui.instance.get_runs_count()
+    ui.add("broken_tooth")
+    wait_for(lambda: ui.store.state().get("running"))
+    summary = ui.run()
+    until_skipped("Nothing has changed")
+    assert ui.instance.get_runs_count() == runs + 2
+    assert all(run.is_success for run in ui.instance.get_runs())
+    assert [model["model_id"] for model in ui.models()[-2:]] == [summary["model_id"]] * 2
+    assert ui.champion_id() in {model["model_id"] for model in ui.models()}
+
+
 def test_a_worse_model_is_not_promoted(ui, until_skipped):
     champion, models = ui.champion_id(), len(ui.models())
     ui.mislabel_training_set()

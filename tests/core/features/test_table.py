@@ -27,9 +27,14 @@ def test_a_table_comes_back_from_parquet_whole(learnt, tmp_path):
     assert table.to_frame().columns.is_unique
 
 
-def test_only_new_content_is_computed_and_a_new_label_is_none(small, tmp_path):
+@pytest.mark.parametrize("name", ["auto", "psbelm"])
+def test_only_new_content_is_computed_and_a_new_label_is_none(small, tmp_path, name):
     def computed():
-        return train(small, preset(test_size=0), Cache(tmp_path / "cache"))[1].computed
+        return train(
+            small,
+            preset(name, test_size=0, wavelets=("db4", "db4"), levels=(3,)),
+            Cache(tmp_path / "cache"),
+        )[1].computed
 
     assert computed() == 21
     sheet = small / "labels.csv"
