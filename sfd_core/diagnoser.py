@@ -22,7 +22,7 @@ from sfd_core.decision.scope import Scope
 from sfd_core.decision.threshold import GRID
 from sfd_core.decision.tuning import Thresholds
 from sfd_core.decision.verdict import Diagnosis, decide, worst_mean
-from sfd_core.errors import ModelError, RecordingError
+from sfd_core.errors import ForeignModelError, ModelError, RecordingError
 from sfd_core.features.extractor import FAMILIES, Extractor
 from sfd_core.models.scorers import CalibratedScorer, FusedScorer, HeldOut
 from sfd_core.settings import Settings
@@ -61,7 +61,7 @@ class Diagnoser:
         except ValidationError:
             raise ModelError(f"{path}: the model file is damaged") from None
         if missing := set(diagnoser.extractor.families) - set(FAMILIES):
-            raise ModelError(f"{path}: this sfd lacks the features {', '.join(sorted(missing))}")
+            raise ForeignModelError(f"{path}: this sfd lacks the features {min(missing)}")
         vars(diagnoser)["model_id"] = model_id  # the file's, whatever later versions add
         return diagnoser
 
@@ -189,6 +189,10 @@ class Diagnoser:
             parts = [(n, s.nodes_kept, hidden + len(s.projection.bias)) for n, s in stages if s]
         rows = [(*each, nodes) for *both, nodes in parts for each in zip(*both, strict=True)]
         return pd.DataFrame(rows, columns=["model", "nodes_kept", "nodes"])
+
+    def covers(self, other: "Diagnoser") -> bool:
+        """Whether it has learnt from every unit and signal that `other` has, under any label."""
+        return bool(np.isin(other.seen[other.seen > 0], self.seen).all())
 
     def has_seen(self, recordings: "pd.DataFrame") -> np.ndarray:
         """For each surveyed recording, whether its unit or its signal trained or tuned it."""

@@ -15,3 +15,7 @@ class DatasetError(SfdError):
 
 class ModelError(SfdError):
     """A model cannot be found or opened."""
+
+
+class ForeignModelError(ModelError):
+    """A sound model that needs another version of sfd."""

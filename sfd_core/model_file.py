@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from sfd_core.data.files import write_atomically
-from sfd_core.errors import ModelError
+from sfd_core.errors import ForeignModelError, ModelError
 
 FORMAT = 1
 MAX_BYTES = 2**30
@@ -61,5 +61,5 @@ def read(path: str | Path) -> tuple[dict[str, Any], str]:
     except (zipfile.BadZipFile, zlib.error, *_MALFORMED):
         raise ModelError(f"{path}: this is no sfd model file, or it is damaged") from None
     if version > FORMAT:
-        raise ModelError(f"{path}: the model has format {version}; upgrade sfd to open it")
+        raise ForeignModelError(f"{path}: the model has format {version}; upgrade sfd to open it")
     return model, identify(members)

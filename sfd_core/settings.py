@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from sfd_core.data.splits import SplitPlan
 from sfd_core.errors import SfdError
+from sfd_core.features.extractor import FAMILIES
 
 
 @dataclass(frozen=True)
@@ -15,7 +16,7 @@ class Settings:
     seed: int = 0
     split: SplitPlan = SplitPlan(val=0.0, test=0.2)  # noqa: RUF009 (it is frozen)
 
-    families: tuple[str, ...] = ("entropy", "spectrum", "floor", "orders", "envelopes", "gears")
+    families: tuple[str, ...] = tuple(FAMILIES)
     window_samples: int | None = None
     """None: 2 s, or eight turns of the slowest shaft, as far as the recordings allow."""
     wavelets: tuple[str, ...] = ("db4",)

@@ -29,10 +29,10 @@ from sfd_core.models.fitting import fit_calibrated, fit_fused
 from sfd_core.models.scaling import Scaling
 from sfd_core.models.scorers import CalibratedScorer, FusedScorer
 from sfd_core.models.search import held_out_accuracy
+from sfd_core.notes import shortcomings
 from sfd_core.settings import Settings
 
 _BASELINE_RISK = 0.005  # of rejecting a healthy unit, where no budget is given
-_FEW_UNITS = 5
 
 
 def train(
@@ -91,7 +91,7 @@ def fit_models(training: FeatureTable, settings: Settings) -> Diagnoser:
     if extractor.follows_shaft and not extractor.rpm_range:
         extractor = replace(extractor, rpm_range=(scope.slowest, scope.fastest))
     untuned = Thresholds(np.full(1 + len(examples.faults), 0.5), np.empty((0, len(GRID))))
-    notes = _notes(training, settings)
+    notes = shortcomings(training, settings)
     return Diagnoser(
         settings,
         extractor,
@@ -178,32 +178,3 @@ def _require_both_kinds(training: pd.DataFrame) -> None:
         raise DatasetError(f"there is no healthy recording to train on: label some {NORMAL}")
     if healthy.all():
         raise DatasetError("there is no faulty recording to train on")
-
-
-def _notes(training: FeatureTable, settings: Settings) -> tuple[str, ...]:
-    extractor, notes = training.extractor, []
-    stated = len(extractor.spec.setup.gear_pairs)
-    if "gears" in settings.families:
-        if not extractor.follows_shaft:
-            notes.append("Without rpm or a tachometer there are no order spectra or gear averages.")
-        if not stated and extractor.gear_pairs:
-            lacking = "rpm and gear_pairs" if extractor.guessed else "gear_pairs"
-            driving, driven = extractor.gear_pairs[0]
-            notes.append(
-                f"Without {lacking}, one pair of {driving} and {driven} teeth was read off the "
-                "vibration. State the true values in dataset.toml."
-            )
-        elif not stated:
-            notes.append(
-                "Without gear_pairs in dataset.toml there are no synchronous averages or "
-                "sidebands, which tell simultaneous gear faults apart best."
-            )
-        elif extractor.follows_shaft and len(extractor.gear_pairs) < stated:
-            stage = len(extractor.gear_pairs) + 1
-            notes.append(
-                f"The recordings are too short to average the gears from stage {stage} on."
-            )
-    units = training.recordings.groupby("faults")["group"].nunique()
-    if few := [f"{faults} ({count})" for faults, count in units.items() if count < _FEW_UNITS]:
-        notes.append(f"Fewer than {_FEW_UNITS} training units stand for: {', '.join(few)}.")
-    return tuple(notes)

@@ -2,7 +2,7 @@
 
 import os
 
-# Set here because Dagster and MLflow read some of these as they are imported.
+# Set here because the libraries read some of these as they are imported.
 for _name, _value in {
     "DAGSTER_DISABLE_TELEMETRY": "true",
     "MLFLOW_DISABLE_TELEMETRY": "true",
@@ -12,5 +12,6 @@ for _name, _value in {
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",  # the default waits four minutes for a dead server
     "MLFLOW_UV_AUTO_DETECT": "false",  # or any uv project in the working directory is uploaded
+    "OPENBLAS_NUM_THREADS": "1",  # the work is spread over recordings, and idle BLAS threads spin
 }.items():
     os.environ.setdefault(_name, _value)

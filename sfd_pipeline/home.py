@@ -10,7 +10,7 @@ from typing import Any
 from filelock import AcquireReturnProxy, FileLock
 
 from sfd_core.data.cache import Cache, Progress, cache_key
-from sfd_core.errors import DatasetError
+from sfd_core.errors import DatasetError, SfdError
 from sfd_pipeline.documents import read_document, write_document
 
 DEMO = "demo"
@@ -23,7 +23,13 @@ class Home:
     @classmethod
     def resolve(cls, path: str | Path | None = None) -> "Home":
         """`path`, else SFD_HOME, else `.sfd` in the working directory."""
-        return cls(Path(path or os.environ.get("SFD_HOME") or ".sfd").expanduser().resolve())
+        folder = Path(path or os.environ.get("SFD_HOME") or ".sfd").expanduser().resolve()
+        if re.search(r"\?|%[0-9A-Fa-f]{2}", str(folder)):  # they are put into database URLs
+            raise SfdError(
+                f"Dagster and MLflow cannot keep their databases in {folder}, because of the ? or "
+                "the % in it. Name another folder with --home."
+            )
+        return cls(folder)
 
     @property
     def cache(self) -> Cache:

@@ -19,6 +19,7 @@ class TrainingConfig(dg.Config):
     false_reject_budget: float | None = Field(
         None, description="The share of good units that may be rejected; it sets the thresholds."
     )
+    families: list[str] | None = Field(None, description="Feature families; default: all.")
     n_hidden: int | None = Field(None, description="Hidden nodes before pruning.")
     wavelets: list[str] | None = Field(None, description="The wavelets to search, such as db4.")
     levels: list[int] | None = Field(None, description="The decomposition levels to search.")

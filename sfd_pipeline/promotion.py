@@ -48,7 +48,7 @@ def contest(
         for fault in sorted(set(champion.faults) - set(challenger.faults))
         if not any(look_alike(fault, known) for known in (NORMAL, *challenger.faults))
     ]
-    if lost and not gained:
+    if lost and not gained and not challenger.covers(champion):
         return False, f"It no longer knows {', '.join(lost)}, which the test set cannot show."
     if test.empty:
         return False, "There is no test set on which to show that it is no worse."
@@ -64,6 +64,15 @@ def contest(
     if len(blind) > len(fair) / 2:
         return True, f"The champion cannot judge {len(blind)} of {len(fair)} held-out recordings."
 
+    # A whole fault relabelled as healthy is more likely a slip in the sheet than a finding.
+    named = old.predictions["predicted"].map(lambda text: bool({*text.split("+")} & {*lost}))
+    passed = new.predictions["file"][new.predictions["verdict"] == "pass"]
+    if dropped := set(old.predictions["file"][named]) & set(passed):
+        return False, (
+            f"It no longer knows {', '.join(lost)}, and passes {len(dropped)} held-out recordings "
+            "in which the champion finds that."
+        )
+
     # What the champion cannot judge, or was never taught, must not hide losses on the rest.
     untaught = {row.file for row in fair.itertuples() if {*parse_faults(row.faults)} & {*gained}}
     escaped, escaped_before = _files(new, "escape") - blind, _files(old, "escape")
@@ -77,6 +86,12 @@ def contest(
         reason += f" It adds {', '.join(gained)}."
     if len(escaped - untaught) > len(escaped_before - untaught):
         return False, f"{reason} It lets more units with the champion's faults ship."
+    tested = {fault for text in fair["faults"] for fault in parse_faults(text)}
+    if f_new == f_old and (untested := [fault for fault in gained if fault not in tested]):
+        return (
+            False,
+            f"{reason} No held-out recording has {', '.join(untested)}, so a tie is not enough.",
+        )
     return f_new >= f_old and len(escaped) <= len(escaped_before), reason
 
 

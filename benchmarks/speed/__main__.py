@@ -30,6 +30,7 @@ BENCHMARKS: dict[str, Callable[[Workbench], Iterator[Row]]] = {
     "channels": extremes.channels,
     "long-recording": extremes.long_recording,
     "readers": extremes.readers,
+    "large-csv": extremes.large_csv,
     "served": extremes.served,
     "report": extremes.report,
     "studies": extremes.studies,

@@ -1,4 +1,4 @@
-"""Timings without a target: large inputs, the other commands, and the first call."""
+"""Timings of large inputs, the other commands, and the first call."""
 
 import json
 import os
@@ -14,11 +14,12 @@ from pathlib import Path
 from urllib.request import ProxyHandler, Request, build_opener
 
 import numpy as np
+import pyarrow.csv
 import soundfile
 from scipy.signal import resample_poly
 
 from benchmarks.peers import ROOT
-from benchmarks.speed.timing import Row, best, show
+from benchmarks.speed.timing import Row, at_most, best, show
 from benchmarks.speed.workbench import SFD, Finished, Workbench, execute
 from sfd_core import read_recording, train
 from sfd_core.data.simulate import FAULTS, RPM, SAMPLE_RATE, simulate_recording
@@ -82,6 +83,16 @@ def readers(bench: Workbench) -> Iterator[Row]:
         seconds = best(partial(read_recording, path, SAMPLE_RATE), runs=2, seconds=0.1)
         rate = f"{path.stat().st_size / 1e6 / seconds:,.0f} MB/s"
         yield Row(f"reading 2 × {samples.shape[1]:,} samples from `{name}`", show(seconds), rate)
+
+
+def large_csv(bench: Workbench) -> Iterator[Row]:
+    path, rows = bench.scratch() / "large.csv", bench.units(3_400_000)
+    a, b = np.random.default_rng(0).normal(0, 0.1, (2, rows)).round(7)
+    columns = {"time": (np.arange(rows) / 10_000).round(4), "a": a, "b": b}
+    pyarrow.csv.write_csv(pyarrow.table(columns), path)
+    ours, theirs = best(partial(read_recording, path)), best(partial(pyarrow.csv.read_csv, path))
+    work = f"reading a CSV file of {path.stat().st_size / 1e6:.0f} MB: `pyarrow.csv`"
+    yield at_most(work, ours, theirs, 2)
 
 
 def served(bench: Workbench) -> Iterator[Row]:

@@ -68,13 +68,15 @@ class Cache:
         The work runs on threads, or on the backend that `joblib.parallel_config` names.
         """
         from joblib import Parallel, delayed
+        from threadpoolctl import threadpool_limits
 
         results = self.get(keys)
         computed = sum(key not in results for key in keys)
         missing = list(
             {k: job for k, job in zip(keys, jobs, strict=True) if k not in results}.items()
         )
-        with Parallel(n_jobs=-1, prefer="threads", return_as="generator") as parallel:
+        parallel = Parallel(n_jobs=-1, prefer="threads", return_as="generator")
+        with parallel, threadpool_limits(1, "blas"):  # its idle threads would spin against ours
             for start in range(0, len(missing), _BATCH):
                 batch = dict(missing[start : start + _BATCH])
                 fresh: dict[str, bytes] = {}

@@ -106,10 +106,11 @@ def _classes(labelled: pd.DataFrame, usable: pd.DataFrame) -> Iterator[Problem]:
     firsts = labelled.drop_duplicates("faults")
     if len(firsts) == 1:
         message = f"every recording is labelled {firsts['faults'].iloc[0]}"
-        yield Problem("error", "", message, "Add both healthy and faulty recordings.")
+        fix = "Add both healthy and faulty recordings. Without a sheet, the top folders are labels."
+        yield Problem("error", "", message, fix)
     elif NORMAL not in set(firsts["faults"]):
         message = "no recording is labelled normal, so no gearbox can be found healthy"
-        yield Problem("warning", "", message, "Add healthy recordings.")
+        yield Problem("error", "", message, f"Add healthy recordings, or label them {NORMAL}.")
     units = usable.groupby("faults")["group"].nunique().to_dict()
     learnable = set(usable.loc[usable["split"].isin(["", "train"]), "faults"])
     taught = {fault for label in learnable for fault in parse_faults(label) or [NORMAL]}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import math
 import os
 from collections.abc import Iterable, Mapping
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sfd_core.data.decoding import spelling_key
 from sfd_core.data.folder import FileFinder, dataset_files, find_sheet, recording_files
-from sfd_core.data.labels import canonical_label
+from sfd_core.data.labels import canonical_label, spell_alike
 from sfd_core.data.problem import Problem
 from sfd_core.data.readers import read_recording
 from sfd_core.data.recording import Recording
@@ -85,6 +86,7 @@ class Dataset:
             [defaults | rows.get(file, {}) | {"file": file} for file in sorted({*files, *rows})],
             columns=["file", *defaults],
         ).astype({"file": str} | {name: type(value) for name, value in defaults.items()})
+        table["faults"] = pd.Series(spell_alike(table["faults"].tolist()), dtype=str)
         table["rpm"] = table["rpm"].fillna(setup.rpm or math.nan)
         for name in ("unit", *conditions):
             first: dict[str, str] = {}
@@ -179,9 +181,15 @@ def find_recordings(paths: Iterable[str | Path]) -> list[Source]:
         return Source(path, rpm or setup.rpm, rate or setup.sample_rate, setup)
 
     files: list[Path] = []
-    for path in map(Path, paths):
+    for path in (match for given in map(Path, paths) for match in _expand(given)):
         inside = [path / file for file in recording_files(path)] if path.is_dir() else [path]
         if not inside:
             raise DatasetError(f"there are no recordings in {path}")
         files += inside
     return [source(path) for path in dict.fromkeys(files)]
+
+
+def _expand(path: Path) -> list[Path]:
+    """Windows shells leave wildcards to the program."""
+    matches = [] if os.path.exists(path) else glob.glob(str(path))  # noqa: PTH110, PTH207
+    return sorted(map(Path, matches)) or [path]

@@ -2,13 +2,15 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 
 from sfd_core.data.decoding import squash
 from sfd_core.errors import DatasetError
 
 NORMAL = "normal"
-_HEALTHY = {NORMAL, "healthy", "health", "ok", "good", "none", "nofault", "nofaults", "faultfree"}
+_HEALTHY = {NORMAL, "healthy", "health", "ok", "okay", "good", "pass", "passed", "io", "none"}
+_HEALTHY |= {"nofault", "nofaults", "faultfree", "nodefect", "nodefects"}
 _UNDECIDED = {
     "",
     "unlabelled",
@@ -27,7 +29,7 @@ _NAME = re.compile(r"(?:\([^()+]*\)|[^+;,&|\r\n])+")  # "wear (left, deep)" is o
 def _names(text: str) -> set[str]:
     text = unicodedata.normalize("NFKC", text).lower().replace("\u200b", "")
     names = {" ".join(name.split()).rstrip(".") for name in _NAME.findall(text)} - {""}
-    return {NORMAL if squash(name) in _HEALTHY else name for name in names}
+    return {NORMAL if squash(name.partition("(")[0]) in _HEALTHY else name for name in names}
 
 
 def parse_faults(text: str) -> tuple[str, ...]:
@@ -47,6 +49,20 @@ def canonical_label(text: str) -> str:
     return "" if squash(text) in _UNDECIDED else join_faults(parse_faults(text))
 
 
+def spell_alike(labels: list[str]) -> list[str]:
+    """Give "broken tooth", "broken-tooth" and "broken_tooth" the commonest of their spellings."""
+    sizes, counts = Counter(labels), Counter[str]()
+    for label in sorted(sizes):
+        counts.update(dict.fromkeys(parse_faults(label), sizes[label]))
+    usual: dict[str, str] = {}
+    spelling = {
+        name: usual.setdefault(re.sub(r"[ _-]+", " ", name), name)
+        for name, _ in counts.most_common()
+    }
+    respelt = {text: join_faults({spelling[name] for name in parse_faults(text)}) for text in sizes}
+    return [label and respelt[label] for label in labels]
+
+
 def look_alike(name: str, other: str) -> bool:
     """Whether one name could be a slip for the other. Numbered names, such as sizes, are not."""
     from difflib import SequenceMatcher
@@ -54,7 +70,7 @@ def look_alike(name: str, other: str) -> bool:
     name, other = squash(name), squash(other)
     if re.findall(r"\d+", name) != re.findall(r"\d+", other):
         return False
-    return sorted(name) == sorted(other) or SequenceMatcher(None, name, other).ratio() >= 0.85
+    return sorted(name) == sorted(other) or SequenceMatcher(None, name, other).ratio() >= 0.83
 
 
 def looks_healthy(name: str) -> bool:

@@ -97,8 +97,10 @@ def _comb(spectrum: np.ndarray, fundamentals: np.ndarray) -> np.ndarray:
     total = np.cumsum((np.abs(spectrum) ** 2).mean(axis=0), dtype=float)
     centres = np.outer(fundamentals, np.arange(1, _HARMONICS + 1)) * 2 * (bins - 1)
     reach = 1 + 0.003 * centres  # a wandering speed smears the higher harmonics
-    power = np.diff(np.interp([centres - reach, centres + reach], np.arange(bins), total), axis=0)
-    return np.log1p(power[0] / (2 * reach)).sum(axis=-1)
+    edges = np.clip([centres - reach, centres + reach], 0, bins - 1.000001)
+    whole = edges.astype(np.intp)
+    below, above = total[whole] + (edges - whole) * np.diff(total)[whole]
+    return np.log1p((above - below) / (2 * reach)).sum(axis=-1)
 
 
 def _mesh_lead(harmonics: np.ndarray, block: int) -> np.ndarray:
@@ -114,23 +116,24 @@ def _mesh_lead(harmonics: np.ndarray, block: int) -> np.ndarray:
     steps = np.append(0, shifts[match.argmax(axis=1)])
     lead = np.interp(np.arange(teeth), (np.arange(len(steps)) + 0.5) * block, steps.cumsum())
     # … then against the average tooth, whose errors do not add up.
+    splines = _splines(teeth, knot_spacing=2 * block)
+    fit = np.linalg.solve(splines.T @ splines, splines.T)
     for highest in (4, 8, count, count):
-        aligned = harmonics * np.exp(-2j * np.pi * np.outer(lead, k))
+        aligned = harmonics * np.vander(np.exp(-2j * np.pi * lead), count + 1, True)[:, 1:]
         template = aligned.mean(axis=1, keepdims=True) * (k <= highest)
         slope = 2 * np.pi * (k**2 * np.abs(template) ** 2).sum() + 1e-30
         error = (k * (aligned * template.conj()).imag).sum(axis=(0, 2)) / slope
         limit = 4 * np.median(np.abs(error))  # a damaged tooth is no change of speed
-        lead = _smooth(lead + np.clip(error, -limit, limit), knot_spacing=2 * block)
+        lead = splines @ (fit @ (lead + np.clip(error, -limit, limit)))
     return lead
 
 
-def _smooth(series: np.ndarray, knot_spacing: int) -> np.ndarray:
-    """Least-squares cubic spline: it follows the speed, but not once-a-turn modulation."""
-    pieces = max(len(series) // knot_spacing, 1)
-    distance = np.abs(np.linspace(0, pieces, len(series))[:, None] - np.arange(-1, pieces + 2))
+def _splines(length: int, knot_spacing: int) -> np.ndarray:
+    """A cubic spline basis: it can follow the speed, but not once-a-turn modulation."""
+    pieces = max(length // knot_spacing, 1)
+    distance = np.abs(np.linspace(0, pieces, length)[:, None] - np.arange(-1, pieces + 2))
     outer, inner = np.maximum(2 - distance, 0), np.maximum(1 - distance, 0)
-    basis = outer * outer * outer - 4 * inner * inner * inner
-    return basis @ np.linalg.solve(basis.T @ basis, basis.T @ series)
+    return outer * outer * outer - 4 * inner * inner * inner
 
 
 def _sinc_table() -> np.ndarray:

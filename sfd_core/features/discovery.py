@@ -6,13 +6,13 @@ Speeds are in turns per sample. A finding must hold for nearly all signals, or i
 import numpy as np
 from scipy import fft
 
-from sfd_core.features.angle import ShaftAngle, angle_from_mesh, whiten
+from sfd_core.features.angle import FEWEST_TEETH, ShaftAngle, angle_from_mesh, whiten
 from sfd_core.features.gears import take_average
 
 _CLEAR_RIVALRY, _EQUAL_RIVALRY, _NEARLY_ALL = 1.25, 1.15, 0.8
 _SPEED_ERROR = 1.04
 _FEWEST_ENGAGEMENTS, _HIGHEST_MESH = 60, 0.2  # in a signal; in cycles per sample
-_FEWEST_TEETH, _MOST_TEETH = 5, 120
+_SMALLEST_GEAR, _LARGEST_GEAR = 5, 120
 _PERIODIC = 0.07  # the mean log of a synchronous average's energy over what chance would give
 _STAND_IN = 12.0  # teeth, until they are known; it sets how quickly tracking follows the speed
 
@@ -24,6 +24,9 @@ def follow(
     rivalry: float = _CLEAR_RIVALRY,
 ) -> list[ShaftAngle] | None:
     """Each signal's angle, if the gears clearly mesh at about these speeds."""
+    engagements = speeds.min() * min(mesh_orders) * min(signal.shape[-1] for signal in signals)
+    if engagements < FEWEST_TEETH or speeds.max() * max(mesh_orders) > 0.5:
+        return None
     angles = [
         angle_from_mesh(signal, mesh_orders, speed / _SPEED_ERROR, speed * _SPEED_ERROR)
         for signal, speed in zip(signals, speeds, strict=True)
@@ -42,9 +45,6 @@ def find_speed(
         return None
     found = [angle_from_mesh(s, mesh_orders, slowest, fastest).turns_per_sample for s in signals]
     speed = float(np.quantile(found / paces, 0.5, method="higher"))
-    within = slowest / 2 < (speed * paces).min() and (speed * paces).max() < 2 * fastest
-    if not within:
-        return None
     # A mesh with few harmonics fits half its speed just as well.
     if follow(signals, mesh_orders, 2 * speed * paces, _EQUAL_RIVALRY):
         return 2 * speed
@@ -80,7 +80,7 @@ def find_gear_pair(signals: list[np.ndarray], speeds: np.ndarray | None) -> tupl
 def _take_period(engagements: list[np.ndarray]) -> int | None:
     """After how many teeth the signals repeat most clearly; that pattern is then taken out."""
     shortest = min(each.shape[1] for each in engagements)
-    counts = range(_FEWEST_TEETH, min(_MOST_TEETH, shortest // 3) + 1)
+    counts = range(_SMALLEST_GEAR, min(_LARGEST_GEAR, shortest // 3) + 1)
     clarity = np.mean([_periodicity(each, counts) for each in engagements], axis=0)
     if clarity.max(initial=0) < _PERIODIC:
         return None

@@ -1,9 +1,11 @@
 """The one path from a measurement to its features, in training and in diagnosis alike."""
 
 import math
+import os
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -23,6 +25,7 @@ FAMILIES: dict[str, Callable[[Window], Iterator[Curve]]] = {
 }
 """Stored models and caches know a family by its name: one whose values change needs a new one."""
 
+_WORTH_THREADS = 10**6  # samples
 _NOMINAL_ERROR = 1.06  # by which factor a stated speed may be off, as with a motor's slip
 
 
@@ -59,9 +62,10 @@ class Extractor:
         n = measurement.vibration.shape[-1]
         count = max(math.ceil(n / self.window - 0.1), 1)
         starts = np.linspace(0, max(n - self.window, 0), count).astype(int)
-        parts = (slice(start, start + self.window) for start in starts)
-        with np.errstate(over="ignore", invalid="ignore"):
-            rows = np.array([self._row(measurement, part) for part in parts], np.float32)
+        parts = [slice(start, start + self.window) for start in starts]
+        long = measurement.vibration.size > _WORTH_THREADS
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            rows = np.array([*(pool.map if long else map)(partial(self._row, measurement), parts)])
         if not np.isfinite(rows).all():
             raise RecordingError("its values are too large to be a vibration signal")
         return rows
@@ -91,11 +95,14 @@ class Extractor:
         named = [f"channel {c.channel + 1}: {c.title}: {c.point}" for c in self.columns[1:]]
         return ["measured rpm", *named]
 
+    @np.errstate(over="ignore", invalid="ignore")  # `extract` refuses the result
     def _row(self, measurement: Measurement, part: slice) -> np.ndarray:
         angle = self._angle(measurement, part) if self.follows_shaft else None
         rpm = angle.turns_per_sample * 60 * self.spec.sample_rate if angle else 0
         curves = self._curves(measurement.vibration[:, part], angle)
-        return np.concatenate([[rpm], *(curve.values.ravel() for _, curve in curves)])
+        return np.concatenate(
+            [[rpm], *(curve.values.ravel() for _, curve in curves)], dtype=np.float32
+        )
 
     def _curves(self, samples: np.ndarray, angle: ShaftAngle | None) -> Iterator[tuple[str, Curve]]:
         rate = self.spec.sample_rate

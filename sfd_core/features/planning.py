@@ -78,7 +78,7 @@ def _machine(
     # Not the extremes: one mistyped speed must not decide the window.
     low, high = stated.quantile([0.03, 0.97], interpolation="nearest").tolist()
     rpm_range = (low, high) if len(stated) else None
-    if (pairs and rpm_range) or (dataset.setup.tacho and not rpm_range):
+    if dataset.setup.tacho and (pairs or not rpm_range):
         return pairs, rpm_range
     rows = training.loc[stated.index] if rpm_range else training
     signals, rpm = _sample(dataset, rows, spec)
@@ -86,20 +86,30 @@ def _machine(
         return pairs, rpm_range
     per_rpm, ones = 1 / 60 / spec.sample_rate, np.ones(len(signals))
 
+    def fits(pairs: GearPairs, common: float) -> bool:
+        return bool(
+            follow(signals, mesh_orders(pairs), (rpm if rpm_range else common * ones) * per_rpm)
+        )
+
+    if pairs and rpm_range and fits(pairs, 0):
+        return pairs, rpm_range
     # A finding stands for as long as it fits: a new one would outdate every cached feature.
     key = cache_key("machine", str(dataset.folder), spec, bool(rpm_range))
     if remembered := cache.get([key]).get(key):
-        found = TypeAdapter(tuple[GearPairs, float]).validate_json(remembered)
-        if follow(
-            signals, mesh_orders(found[0]), (rpm if rpm_range else found[1] * ones) * per_rpm
-        ):
-            return found[0], rpm_range or (found[1], found[1])
-    if not pairs and (pair := find_gear_pair(signals, rpm * per_rpm if rpm_range else None)):
+        found, common = TypeAdapter(tuple[GearPairs, float]).validate_json(remembered)
+        if fits(found, common):
+            return found, rpm_range or (common, common)
+    common = 0.0
+    if rpm_range or not pairs:
+        pair = find_gear_pair(signals, rpm * per_rpm if rpm_range else None)
+        # Stated teeth give way only to a clear mesh that contradicts them.
+        if not pair or (pairs and pair[0] == pairs[0][0]):
+            return pairs, rpm_range
         pairs = (pair,)
-    speed = find_speed(signals, mesh_orders(pairs), ones) if pairs and not rpm_range else None
-    if not (pairs and (speed or rpm_range)):
-        return (), rpm_range
-    common = float(round((speed or 0) / per_rpm))
+    if not rpm_range:
+        if not (speed := find_speed(signals, mesh_orders(pairs), ones)):
+            return (), None
+        common = float(round(speed / per_rpm))
     cache.put({key: json.dumps([pairs, common]).encode()})
     return pairs, rpm_range or (common, common)
 

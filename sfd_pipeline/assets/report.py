@@ -5,7 +5,7 @@ import pandas as pd
 
 from sfd_core.data.files import write_atomically
 from sfd_core.diagnoser import Diagnoser
-from sfd_core.errors import ModelError
+from sfd_core.errors import ForeignModelError, ModelError
 from sfd_core.evaluation.evaluate import Evaluation, evaluate
 from sfd_core.evaluation.figures import key_figures
 from sfd_core.evaluation.report import render_report
@@ -77,6 +77,8 @@ def _challenge(
         return Decision(False, "The champion was chosen by hand over this model.", against), None
     try:
         champion = registry.load(version)
+    except ForeignModelError as error:
+        return Decision(False, f"The champion cannot be compared: {error}", against), None
     except ModelError as error:
         return Decision(True, f"The champion is unusable: {error}", against), None
 

@@ -10,6 +10,7 @@ import traceback
 from collections.abc import Sequence
 from pathlib import Path
 
+from sfd_core import __version__
 from sfd_pipeline.cli import check, diagnose, evaluate, history, models, run, simulate, study, ui
 from sfd_pipeline.errors import explain
 
@@ -33,6 +34,7 @@ def parser() -> argparse.ArgumentParser:
     main = argparse.ArgumentParser(
         prog="sfd", description="Find the faults of a gearbox, several at once too, by vibration."
     )
+    main.add_argument("--version", action="version", version=f"sfd {__version__}")
     commands = main.add_subparsers(required=True, metavar="COMMAND")
     for name, add_arguments in COMMANDS.items():
         about = add_arguments.__doc__

@@ -1,5 +1,6 @@
 """The options that say which model, or whose models, a command is about."""
 
+import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +10,7 @@ from sfd_pipeline.cli.output import remark
 
 if TYPE_CHECKING:
     from sfd_core.diagnoser import Diagnoser
+    from sfd_pipeline.tracking.registry import Registry
 
 
 def add_dataset_option(parser: ArgumentParser) -> None:
@@ -22,19 +24,33 @@ def add_dataset_option(parser: ArgumentParser) -> None:
 
 def add_model_options(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--model", metavar="FILE_OR_URI", help="a .sfd file or MLflow URI; default: the champion"
+        "--model",
+        metavar="FILE_OR_URI",
+        help="a .sfd file, an MLflow URI or a version; default: the champion",
     )
     add_dataset_option(parser)
 
 
 def chosen_model(args: Namespace, paths: Sequence[Path]) -> "Diagnoser":
     """The model that is to judge `paths`. A champion that was not asked for is named."""
+    return named_model(args, "champion" if args.model is None else args.model, paths)
+
+
+def named_model(args: Namespace, model: str, paths: Sequence[Path]) -> "Diagnoser":
+    """The model behind `champion`, a version, a file or a URI."""
+    if model.endswith(".sfd") and os.path.isfile(model):  # noqa: PTH113
+        from sfd_core.diagnoser import Diagnoser
+
+        return Diagnoser.load(model)  # without the imports that a home needs
     from sfd_pipeline.home import DEMO, Home
-    from sfd_pipeline.tracking.lookup import champions, choose_dataset, load_model
+    from sfd_pipeline.tracking.lookup import CHAMPION, champions, choose_dataset, load_model
 
     home = Home.resolve(args.home)
-    if args.model is not None:
-        return load_model(home, args.model)
+    if model.isdecimal():
+        registry = chosen_registry(args, paths)
+        return registry.load(registry.version(int(model)))
+    if model != CHAMPION:
+        return load_model(home, model)
     sources = champions(home)
     name = choose_dataset(home, sources, args.owner, paths)
     if name == DEMO:
@@ -45,3 +61,13 @@ def chosen_model(args: Namespace, paths: Sequence[Path]) -> "Diagnoser":
     elif not args.owner:
         remark(f"Using the champion of {name}.")
     return load_model(home, sources[name])
+
+
+def chosen_registry(args: Namespace, paths: Sequence[Path] = ()) -> "Registry":
+    from sfd_pipeline.home import Home
+    from sfd_pipeline.tracking.lookup import choose_dataset, registered_models
+    from sfd_pipeline.tracking.registry import Registry
+
+    home = Home.resolve(args.home)
+    names = [model.name for model in registered_models(home)]
+    return Registry(home, choose_dataset(home, names, args.owner, paths))

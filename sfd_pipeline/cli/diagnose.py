@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 STATUS = {"pass": 0, "faults": 1, "unknown": 1, "invalid": 2}
 
 
-def _speed(text: str) -> float:
+def number(text: str) -> float:
     if not 0 < float(text) < math.inf:
         raise ArgumentTypeError(f"must be a positive number, not {text}")
     return float(text)
@@ -32,8 +32,8 @@ def arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("paths", nargs="+", type=Path, metavar="PATH", help="recordings, or folders of them")
     add_model_options(parser)
-    add("--rpm", type=_speed, metavar="N", help="nominal speed of the input shaft")
-    add("--sample-rate", type=_speed, metavar="HZ", help="for files that carry none")
+    add("--rpm", type=number, metavar="N", help="nominal speed of the input shaft")
+    add("--sample-rate", type=number, metavar="HZ", help="for files that carry none")
     add("--report", type=Path, metavar="FILE", help="write the evidence as an HTML page")
     add("--csv", type=Path, metavar="FILE", help="write the verdicts as CSV")
     parser.set_defaults(command=command)

@@ -27,7 +27,7 @@ def command(args: Namespace) -> int:
         evaluation = evaluate_dataset(model, args.dataset, Home.resolve(args.home).cache, progress)
     if args.csv:
         write_csv(evaluation.to_frame(), args.csv)
-    data = "simulated" if read_setup(args.dataset).simulated else "real"
+    data = "simulated" if read_setup(args.dataset).simulated else "measured"
     if args.json:
         print_json(evaluation.summary() | {"data": data})
         return 0

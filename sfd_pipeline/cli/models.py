@@ -5,8 +5,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sfd_core.errors import ModelError
-from sfd_pipeline.cli.choice import add_dataset_option
+from sfd_pipeline.cli.choice import add_dataset_option, chosen_registry, named_model
 from sfd_pipeline.cli.diagnose import diagnose_all
 from sfd_pipeline.cli.output import print_json, print_rows, print_table, remark, say
 
@@ -46,16 +45,6 @@ def diff_arguments(parser: ArgumentParser) -> None:
     parser.set_defaults(command=diff)
 
 
-def _registry(args: Namespace, paths: list[Path] | None = None) -> "Registry":
-    from sfd_pipeline.home import Home
-    from sfd_pipeline.tracking.lookup import choose_dataset, registered_models
-    from sfd_pipeline.tracking.registry import Registry
-
-    home = Home.resolve(args.home)
-    names = [model.name for model in registered_models(home)]
-    return Registry(home, choose_dataset(home, names, args.owner, paths or ()))
-
-
 def list_models(args: Namespace) -> int:
     from sfd_pipeline.home import Home
     from sfd_pipeline.tracking.lookup import registered_models
@@ -63,7 +52,9 @@ def list_models(args: Namespace) -> int:
 
     home = Home.resolve(args.home)
     names = (
-        [_registry(args).name] if args.owner else [model.name for model in registered_models(home)]
+        [chosen_registry(args).name]
+        if args.owner
+        else [model.name for model in registered_models(home)]
     )
     if not names:
         remark(f"No model has been trained in {home.path}.")
@@ -98,11 +89,11 @@ def _describe(
 
 
 def promote(args: Namespace) -> int:
-    return _announce(_registry(args).promote_by_hand(args.version), args)
+    return _announce(chosen_registry(args).promote_by_hand(args.version), args)
 
 
 def roll_back(args: Namespace) -> int:
-    return _announce(_registry(args).roll_back(), args)
+    return _announce(chosen_registry(args).roll_back(), args)
 
 
 def _announce(champion: "ModelVersion", args: Namespace) -> int:
@@ -116,22 +107,9 @@ def _announce(champion: "ModelVersion", args: Namespace) -> int:
 
 def diff(args: Namespace) -> int:
     from sfd_core.data.dataset import find_recordings
-    from sfd_pipeline.home import Home
-    from sfd_pipeline.tracking.lookup import CHAMPION, load_model
 
-    def source(model: str) -> str:
-        if model != CHAMPION and not model.isdecimal():
-            return model
-        registry = _registry(args, args.paths)
-        version = registry.champion() if model == CHAMPION else registry.version(int(model))
-        if not version:
-            raise ModelError(f"{registry.name} has no champion.")
-        return str(version.source)
-
-    models = [
-        load_model(Home.resolve(args.home), source(each)) for each in (args.first, args.second)
-    ]
-    recordings = find_recordings(args.paths or [_registry(args).folder()])
+    models = [named_model(args, each, args.paths) for each in (args.first, args.second)]
+    recordings = find_recordings(args.paths or [chosen_registry(args).folder()])
     first, second = (
         ["+".join(row["faults"]) or row["verdict"] for row in diagnose_all(model, recordings)]
         for model in models

@@ -59,6 +59,7 @@ def command(args: Namespace) -> int:
             key: facts[key]
             for key in ("data", "version", "promoted", "decision", "metrics", "headline")
         },
+        "notes": model.notes,
         "left_out": features.rejected.query("faults != ''")[["file", "problem"]].to_dict("records"),
     }
     _warn(result, summary["left_out"])

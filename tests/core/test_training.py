@@ -109,6 +109,25 @@ def test_it_works_without_geometry_and_says_what_it_lacks(
     assert train(folder, preset(test_size=0), cache)[1].computed == 0
 
 
+@pytest.mark.parametrize(
+    ("gear_pairs", "rpm", "used", "words"),
+    [
+        ([41, 11], 1200, ((11, 41),), "does not fit"),
+        ([13, 43], 1200, ((11, 41),), "does not fit"),
+        ([11, 41], 1430, ((11, 41),), "No gear mesh shows"),
+        ([11, 41], 20, (), "turns a minute"),
+    ],
+)
+def test_wrong_teeth_or_speeds_are_noticed(singles, tmp_path, gear_pairs, rpm, used, words):
+    folder = shutil.copytree(singles, tmp_path / "set")
+    sheet = pd.read_csv(folder / "labels.csv").groupby("faults").head(4)
+    sheet.assign(rpm=rpm).to_csv(folder / "labels.csv", index=False)
+    (folder / "dataset.toml").write_text(f"gear_pairs = [{gear_pairs}]", encoding="utf-8")
+    model = train(folder, preset(test_size=0))[0]
+    assert model.extractor.gear_pairs == used
+    assert words in model.notes[0]
+
+
 def test_it_works_on_a_machine_without_gears(tmp_path):
     rng = np.random.default_rng(0)
 

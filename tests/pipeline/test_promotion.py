@@ -11,15 +11,20 @@ from sfd_pipeline.tracking.registry import Registry
 TEST = pd.DataFrame({"file": list(map(str, range(20))), "faults": ["crack", "burr"] * 10})
 
 
-def model(name, f_measure, *, faults=("crack", "burr"), seen=(), **outcomes):
+def model(
+    name, f_measure, *, faults=("crack", "burr"), seen=(), says="crack", covers=False, **outcomes
+):
     """A model that is given by its results: `outcomes` lists files by what became of them."""
     outcome = {str(file): kind for kind, files in outcomes.items() for file in files}
     return SimpleNamespace(
         model_id=name,
         faults=faults,
+        covers=lambda other: covers,
         has_seen=lambda rows: rows["file"].astype(int).isin(seen).to_numpy(),
         judge=lambda rows: SimpleNamespace(
-            predictions=rows.assign(outcome=rows["file"].map(outcome)),
+            predictions=rows.assign(
+                outcome=rows["file"].map(outcome), predicted=says, verdict=says
+            ),
             metrics=lambda: {"f_measure": f_measure},
         ),
     )
@@ -35,6 +40,19 @@ def model(name, f_measure, *, faults=("crack", "burr"), seen=(), **outcomes):
         (model("a", 1, faults=("crack",)), model("b", 0.5), False, "no longer knows burr"),
         (model("a", 1), model("b", 1, faults=("crack", "burr", "crakc")), True, "On 20"),
         (model("a", 1), model("b", 0.5, faults=("crack", "bur")), True, "adds burr"),
+        (model("a", 1, faults=("crack",), covers=True), model("b", 0.5), True, "On 20"),
+        (
+            model("a", 1, faults=("burr",), covers=True, says="pass"),
+            model("b", 0.5),
+            False,
+            "passes 20",
+        ),
+        (
+            model("a", 1, faults=("crack", "burr", "nok")),
+            model("b", 1),
+            False,
+            "a tie is not enough",
+        ),
         (model("a", 1, escape=[0]), model("b", 1, seen=range(5)), True, "On 15 held-out"),
         (model("a", 1), model("b", 0.5, seen=range(12)), False, "Only 8 of the 20"),
         (model("a", 0.8, escape=[0]), model("b", 0, invalid=range(20)), True, "cannot judge 20"),

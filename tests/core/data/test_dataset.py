@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from sfd_core.data.dataset import Dataset, dataset_files, find_recordings
-from sfd_core.data.labels import canonical_label, look_alike, parse_faults
+from sfd_core.data.labels import canonical_label, look_alike, parse_faults, spell_alike
 from sfd_core.data.setup import Setup, Tacho, read_setup
 from sfd_core.errors import DatasetError
 
@@ -177,6 +177,8 @@ def test_find_recordings_takes_speed_and_rate_but_ignores_labels(bench, tmp_path
         ("Crack + Burr", ("burr", "crack")),
         (" crack;burr, crack. ", ("burr", "crack")),
         ("No Fault", ()),
+        ("Okay", ()),
+        ("OK (retest)", ()),
         ("OR007@6", ("or007@6",)),
         ("a (severe)", ("a (severe)",)),
         ("wear (left, deep) + <b>", ("<b>", "wear (left, deep)")),
@@ -188,7 +190,30 @@ def test_parse_faults(text, faults):
     assert parse_faults(canonical_label(text)) == faults
 
 
+def test_spellings_of_one_fault_become_the_commonest():
+    labels = [
+        "hard point",
+        "hard_point",
+        "",
+        "burr+hard-point",
+        "hard_point",
+        "normal",
+        "a-1",
+        "a1",
+    ]
+    expected = ["hard_point"] * 2 + ["", "burr+hard_point", "hard_point", "normal", "a-1", "a1"]
+    assert spell_alike(labels) == expected
+
+
+def test_wildcards_are_expanded_as_a_shell_would(tmp_path):
+    for name in ("b.wav", "a.wav", "[a].wav"):
+        (tmp_path / name).touch()
+    found = find_recordings([tmp_path / "?.wav", tmp_path / "[a].wav", tmp_path / "*.csv"])
+    assert [source.path.name for source in found] == ["a.wav", "b.wav", "[a].wav", "*.csv"]
+
+
 def test_look_alikes():
+    assert look_alike("cracked", "crack")
     assert look_alike("imbalnce", "imbalance") and look_alike("hard point", "hard_point")
     assert not look_alike("or007@6", "or007@3") and not look_alike("idler_inner", "idler_outer")
 
