@@ -17,7 +17,12 @@ _OFFSETS = (1, 2, 3)
 _EDGES = (0, *(TOP * 2.0 ** np.arange(-5, 0.1, 0.5)))  # a band spans two of these half octaves
 _OCTAVES = TOP * np.array([0, 1 / 8, 1 / 4, 1 / 2, 1])
 _RANKS = np.array([0, 0.3, 0.6, 0.8, 0.92, 0.98, 1])
-_RANK_NAMES = ("quiet teeth", "typical tooth", "upper 40 %", "upper 20 %", "upper 8 %", "peak")
+_RANK_NAMES = (
+    "quiet teeth",
+    "typical tooth",
+    *(f"loudest {n} % of a turn" for n in (40, 20, 8)),
+    "peak",
+)
 
 
 def mesh_orders(gear_pairs: GearPairs) -> list[float]:

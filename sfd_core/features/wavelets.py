@@ -30,8 +30,3 @@ def packet_bands(x: ArrayLike, wavelet: str, level: int) -> NDArray[np.float64]:
         bands = halves.reshape(*series.shape[:-1], 2 * bands.shape[-2], halves.shape[-1])
     bands[..., 0, :] += offset * 2 ** (level / 2)
     return bands
-
-
-def band_edges(sample_rate: float, level: int) -> NDArray[np.float64]:
-    """The 2**level + 1 frequencies, in Hz, between which the bands lie."""
-    return np.linspace(0.0, sample_rate / 2, 2**level + 1)

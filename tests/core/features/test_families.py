@@ -42,6 +42,13 @@ def test_a_tone_keeps_its_power_and_leaves_the_floor_alone():
     assert rises("floor", tone)["noise level"][0] == pytest.approx(1, abs=0.02)
 
 
+def test_entropy_bands_are_named_by_their_frequencies():
+    entropy = curves("entropy", 50 * np.sin(2 * np.pi * 4900 * np.arange(N) / RATE))[
+        "fuzzy entropy"
+    ]
+    assert entropy.points[entropy.values[0].argmin()] == "4500–5250 Hz"
+
+
 def test_twice_a_turn_lands_on_order_2():
     assert rises("orders", np.cos(4 * np.pi * TURNS))["order spectrum"][1] == "order 2"
 

@@ -3,7 +3,7 @@ import pytest
 import pywt
 
 from sfd_core import SfdError, fuzzy_entropy
-from sfd_core.features.wavelets import band_edges, packet_bands
+from sfd_core.features.wavelets import packet_bands
 
 
 @pytest.fixture
@@ -25,7 +25,6 @@ def test_bands_are_the_packet_tree_in_frequency_order_and_keep_energy(noise, wav
 def test_a_tone_lands_in_its_band(band, hertz):
     tone = np.sin(2 * np.pi * hertz * np.arange(4096) / 12_000)
     assert (packet_bands(tone, "db4", 3) ** 2).sum(axis=-1).argmax() == band
-    assert band_edges(12_000, 3)[[band, band + 1]].tolist() == [hertz - 375, hertz + 375]
 
 
 def test_samples_beyond_a_whole_block_are_left_out(noise):
