@@ -43,9 +43,8 @@ def test_a_tone_keeps_its_power_and_leaves_the_floor_alone():
 
 
 def test_entropy_bands_are_named_by_their_frequencies():
-    entropy = curves("entropy", 50 * np.sin(2 * np.pi * 4900 * np.arange(N) / RATE))[
-        "fuzzy entropy"
-    ]
+    tone = 50 * np.sin(2 * np.pi * 4900 * np.arange(N) / RATE)
+    entropy = curves("entropy", tone)["fuzzy entropy"]
     assert entropy.points[entropy.values[0].argmin()] == "4500–5250 Hz"
 
 
