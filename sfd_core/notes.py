@@ -6,14 +6,13 @@ import numpy as np
 
 from sfd_core.features.gears import RIVALRY
 from sfd_core.features.table import FeatureTable
-from sfd_core.settings import Settings
 
 _FEW_UNITS = 5
 _NO_MESH = 3.0  # the rivalry of real gearboxes with right tooth counts stays below this
 
 
-def shortcomings(training: FeatureTable, settings: Settings) -> tuple[str, ...]:
-    notes = list(_of_the_machine(training)) if "gears" in settings.families else []
+def shortcomings(training: FeatureTable) -> tuple[str, ...]:
+    notes = list(_of_the_machine(training)) if "gears" in training.extractor.families else []
     units = training.recordings.groupby("faults")["group"].nunique()
     if few := [f"{faults} ({count})" for faults, count in units.items() if count < _FEW_UNITS]:
         notes.append(f"Fewer than {_FEW_UNITS} training units stand for: {', '.join(few)}.")

@@ -91,7 +91,7 @@ def fit_models(training: FeatureTable, settings: Settings) -> Diagnoser:
     if extractor.follows_shaft and not extractor.rpm_range:
         extractor = replace(extractor, rpm_range=(scope.slowest, scope.fastest))
     untuned = Thresholds(np.full(1 + len(examples.faults), 0.5), np.empty((0, len(GRID))))
-    notes = shortcomings(training, settings)
+    notes = shortcomings(training)
     return Diagnoser(
         settings,
         extractor,
