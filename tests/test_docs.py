@@ -46,7 +46,8 @@ def test_the_examples_run(page, bench, tmp_path):
 
 @pytest.mark.parametrize("page", PAGES)
 def test_the_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", PAGES[page]):
+    prose = EXAMPLE.sub("", PAGES[page])
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
         path = (ROOT / page).parent / target if target else ROOT / page
         assert path.exists(), target
         if anchor:
