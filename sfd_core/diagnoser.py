@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from sfd_core import model_file
-from sfd_core.data.dataset import spelling_key
+from sfd_core.data.decoding import spelling_key
 from sfd_core.data.labels import join_faults
 from sfd_core.data.quality import prepare
 from sfd_core.data.readers import read_recording

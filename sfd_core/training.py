@@ -66,7 +66,7 @@ def build_features(
         best = _best_wavelet(dataset, choosing, extractor, settings, cache, progress)
         extractor, computed = best.extractor, best.computed
     table = extract_features(dataset, labelled, extractor, cache, progress)
-    _require_every_class(pd.concat([table.recordings, table.rejected]))
+    _require_every_class(table.surveyed)
     # Without a cache, those that chose the wavelet were computed twice.
     return replace(table, computed=min(table.computed + computed, len(labelled)))
 

@@ -47,7 +47,7 @@ def verdicts(diagnoser: Diagnoser, table: FeatureTable) -> pd.DataFrame:
     ]
     judged += [("invalid", "", problem, None) for problem in table.rejected["problem"]]
     found = pd.DataFrame(judged, columns=COLUMNS[-4:]).astype({"deviation": float})
-    rows = pd.concat([table.recordings, table.rejected], ignore_index=True)[_KEY]
+    rows = table.surveyed[_KEY]
     return rows.assign(model_id=diagnoser.model_id, time=datetime.now(UTC)).join(found)
 
 

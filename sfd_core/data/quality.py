@@ -76,10 +76,8 @@ class SignalSpec:
             for vote, at in zip(votes, places, strict=True):
                 if unit := canonical_unit(units[at]):
                     vote[unit] += count
-        # A few slow files must not narrow the band for all, but no class may be lost.
         rates = rows["sample_rate"]
-        by_class = rates.groupby(rows["faults"]).quantile(0.5, interpolation="lower")
-        lowest = min(rates.quantile(0.1, interpolation="higher"), by_class.min())
+        lowest = widely_reached(rates, rows["faults"])
         rate = rates[[same_rate(rate, lowest) for rate in rates]].mode().iloc[0]
         return cls(
             setup, float(rate), layout, tuple(max(v, key=v.__getitem__, default="") for v in votes)
@@ -119,6 +117,15 @@ class SignalSpec:
                 f"{self.min_samples:,} ({self.min_samples / self.sample_rate:.3g} s) are needed"
             )
         return n_samples
+
+
+def widely_reached(values: pd.Series, labels: pd.Series) -> float:
+    """The rate or length that nine in ten recordings, and half of each class, reach.
+
+    A few slow or short files must not lower it for all, but no class may be lost.
+    """
+    by_class = values.groupby(labels).quantile(0.5, interpolation="lower")
+    return min(values.quantile(0.1, interpolation="higher"), by_class.min())
 
 
 def prepare(recording: Recording, spec: SignalSpec) -> Measurement:

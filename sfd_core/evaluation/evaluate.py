@@ -192,7 +192,7 @@ def evaluate(diagnoser: Diagnoser, table: FeatureTable) -> Evaluation:
     """Judge the labelled recordings of `table`; those that it rejected count as `invalid`."""
     diagnoses = diagnoser.diagnose_table(table)
     diagnoses += map(Diagnosis.invalid, table.rejected["problem"])
-    recordings = pd.concat([table.recordings, table.rejected], ignore_index=True)
+    recordings = table.surveyed
     labelled = (recordings["faults"] != "").to_numpy()
     diagnoses = [diagnosis for diagnosis, keep in zip(diagnoses, labelled, strict=True) if keep]
     recordings = recordings[labelled].reset_index(drop=True)

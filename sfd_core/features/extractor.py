@@ -75,8 +75,7 @@ class Extractor:
         """Each family's curves in column order, as found on a window of noise."""
         noise = np.random.default_rng(0).normal(size=(self.spec.n_channels, self.window))
         # Fast enough for whole turns of every gear: only the names and shapes matter here.
-        orders = gears.mesh_orders(self.gear_pairs)
-        periods = [max(pair) / order for pair, order in zip(self.gear_pairs, orders, strict=True)]
+        periods = gears.gear_periods(self.gear_pairs)
         angle = ShaftAngle.steady(4 * max(periods, default=1) / self.window, self.window)
         return list(self._curves(noise, angle if self.follows_shaft else None))
 

@@ -34,6 +34,12 @@ def mesh_orders(gear_pairs: GearPairs) -> list[float]:
     return orders
 
 
+def gear_periods(gear_pairs: GearPairs) -> list[float]:
+    """Turns of the input shaft during one turn of each pair's larger gear."""
+    orders = mesh_orders(gear_pairs)
+    return [max(pair) / order for pair, order in zip(gear_pairs, orders, strict=True)]
+
+
 def gear_averages(window: Window) -> Iterator[Curve]:
     """Split each mesh into its average tooth, each gear's departures from it, and the rest."""
     if not (window.angle and window.gear_pairs):

@@ -8,10 +8,10 @@ import pandas as pd
 
 from sfd_core.data.cache import Cache
 from sfd_core.data.dataset import Dataset
-from sfd_core.data.quality import SignalSpec
+from sfd_core.data.quality import SignalSpec, widely_reached
 from sfd_core.errors import DatasetError, SfdError
 from sfd_core.features.extractor import FAMILIES, Extractor
-from sfd_core.features.gears import mesh_orders
+from sfd_core.features.gears import gear_periods
 from sfd_core.features.machine import machine
 from sfd_core.settings import Settings
 
@@ -30,9 +30,7 @@ def plan_extractor(
         raise SfdError(f"there is no feature family {min(unknown)!r}: choose {', '.join(FAMILIES)}")
     spec = SignalSpec.from_survey(dataset.setup, training)
     lengths = training["n_samples"] * spec.sample_rate / training["sample_rate"]
-    # A few short files must not shorten the window for all, but no class may be lost.
-    by_class = lengths.groupby(training["faults"]).quantile(0.5, interpolation="lower")
-    length = min(lengths.quantile(0.1, interpolation="higher"), by_class.min())
+    length = widely_reached(lengths, training["faults"])
     if length < _FEWEST_SAMPLES:
         raise DatasetError(
             f"recordings of {length:.0f} samples are too short to learn from: "
@@ -43,7 +41,7 @@ def plan_extractor(
         machine(dataset, training, spec, cache or Cache()) if wants_shaft else ((), None)
     )
     follows_shaft = wants_shaft and bool(rpm_range or dataset.setup.tacho)
-    turns = [max(pair) / order for pair, order in zip(pairs, mesh_orders(pairs), strict=True)]
+    turns = gear_periods(pairs)
     periods = np.maximum.accumulate(turns) * 60 / (rpm_range[0] if rpm_range else math.inf)
 
     seconds = max(_SECONDS, math.ceil(_TURNS * max(periods, default=0)))

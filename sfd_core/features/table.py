@@ -39,6 +39,11 @@ class FeatureTable:
     def __len__(self) -> int:
         return len(self.recordings)
 
+    @property
+    def surveyed(self) -> pd.DataFrame:
+        """The recordings, and after them the rejected ones."""
+        return pd.concat([self.recordings, self.rejected], ignore_index=True)
+
     def select(self, chosen: Any) -> Self:
         """The recordings that a boolean mask chooses, without the rejected ones."""
         rows = np.flatnonzero(np.asarray(chosen, dtype=bool))

@@ -33,7 +33,7 @@ def evaluation_report(
     training = session.training
     with session.stage("Evaluating"):
         evaluation = evaluate(optimal_threshold, test_split)
-        test = pd.concat([test_split.recordings, test_split.rejected], ignore_index=True)
+        test = test_split.surveyed
         decision, champion = _challenge(session, optimal_threshold, test)
         page = render_report(
             evaluation,

@@ -41,9 +41,9 @@ class ServedModel:
             )
             rpm = float(given["rpm"]) if "rpm" in given else None
         except KeyError as error:
-            return Diagnosis("invalid", [], {}, f"{error} is missing. {USAGE}", None)
+            return Diagnosis.invalid(f"{error} is missing. {USAGE}")
         except (TypeError, ValueError) as error:
-            return Diagnosis("invalid", [], {}, f"{error} {USAGE}", None)
+            return Diagnosis.invalid(f"{error} {USAGE}")
         return self.diagnoser.diagnose(recording, rpm=rpm)
 
 
