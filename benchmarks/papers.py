@@ -11,7 +11,7 @@ import pandas as pd
 
 from benchmarks.accuracy.data import PHM, ROOT
 from sfd_core.data.cache import Cache
-from sfd_core.data.simulate import write_dataset
+from sfd_core.data.simulation.final_drive import write_dataset
 from sfd_core.evaluation.studies.catalogue import STUDIES
 from sfd_core.evaluation.studies.trials import Trials
 

@@ -1,19 +1,17 @@
 """Features, model and thresholds: the one thing that is saved, served and scored."""
 
 import hashlib
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from sfd_core import model_file
 from sfd_core.data.decoding import spelling_key
-from sfd_core.data.labels import join_faults
-from sfd_core.data.quality import prepare
+from sfd_core.data.labels.names import join_faults
+from sfd_core.data.quality import Measurement, prepare
 from sfd_core.data.readers import read_recording
 from sfd_core.data.recording import Recording
 from sfd_core.data.setup import Setup
@@ -22,10 +20,13 @@ from sfd_core.decision.scope import Scope
 from sfd_core.decision.threshold import GRID
 from sfd_core.decision.tuning import Thresholds
 from sfd_core.decision.verdict import Diagnosis, decide, worst_mean
-from sfd_core.errors import ForeignModelError, ModelError, RecordingError
-from sfd_core.features.extractor import FAMILIES, Extractor
+from sfd_core.errors import ModelError, RecordingError
+from sfd_core.features.extractor import Extractor
+from sfd_core.features.schema import Features
 from sfd_core.models.scorers import CalibratedScorer, FusedScorer, HeldOut
 from sfd_core.settings import Settings
+from sfd_core.storage import model_file
+from sfd_core.storage.codec import stored
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,11 +34,32 @@ if TYPE_CHECKING:
     from sfd_core.features.table import FeatureTable
 
 
+@stored("diagnoser")
 @dataclass(frozen=True, eq=False, repr=False)
 class Diagnoser:
-    """A trained model. `sfd_core.train` makes one and `Diagnoser.load` opens one."""
+    """A trained model. `sfd_core.train` makes one and `Diagnoser.load` opens one.
 
-    __pydantic_config__ = ConfigDict(arbitrary_types_allowed=True)
+    Attributes
+    ----------
+    model_id : str
+        A digest of its content.
+    faults : tuple of str
+        The labels that it can name.
+    thresholds : dict
+        The probability from which each fault is named.
+    inseparable : tuple of tuple of str
+        Groups of faults that never occur apart in the training recordings.
+    notes : tuple of str
+        What the training data lacked.
+
+    Examples
+    --------
+    >>> from sfd_core import train
+    >>> model, _ = train("data/bench")
+    >>> model.save("bench.sfd")
+    >>> Diagnoser.load("bench.sfd").model_id == model.model_id
+    True
+    """
 
     settings: Settings
     extractor: Extractor
@@ -51,35 +73,61 @@ class Diagnoser:
     seen: np.ndarray
     """Digests of the units and signals that trained or tuned it."""
     notes: tuple[str, ...]
-    """What the training data lacked."""
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        tree, model_id = model_file.read(path)
+        """Open a model file of this or any earlier release.
+
+        Raises
+        ------
+        SfdError
+            If the file is missing or damaged, or needs a newer sfd.
+        """
+        model, model_id = model_file.read(path)
         try:
-            diagnoser = TypeAdapter(cls).validate_python(tree)
-        except ValidationError:
+            if not isinstance(model, cls):
+                raise TypeError(type(model))
+            model._dry_run()
+        except model_file.MALFORMED:
             raise ModelError(f"{path}: the model file is damaged") from None
-        if missing := set(diagnoser.extractor.families) - set(FAMILIES):
-            raise ForeignModelError(f"{path}: this sfd lacks the features {min(missing)}")
-        vars(diagnoser)["model_id"] = model_id  # the file's, whatever later versions add
-        return diagnoser
+        vars(model)["model_id"] = model_id  # the file's, whatever later versions add
+        return model
 
     def save(self, path: str | Path) -> None:
-        model_file.write(path, model_file.pack(asdict(self)))
+        """Write the model to one file, without pickle. A crash leaves the old file whole."""
+        model_file.write(path, self, self.model_id)
 
     @cached_property
     def model_id(self) -> str:
-        """A digest of the model's content."""
-        return model_file.identify(model_file.pack(asdict(self)))
+        return model_file.identify(self)
 
     def __repr__(self) -> str:
         return f"<Diagnoser {self.model_id} ({self.settings.name}): {', '.join(self.faults)}>"
 
     def diagnose(self, recording: Recording, *, rpm: float | None = None) -> Diagnosis:
-        """The verdict on one recording. A bad measurement gives `invalid`, never an error."""
+        """The verdict on one recording. A bad measurement gives `invalid`, never an error.
+
+        Parameters
+        ----------
+        recording : Recording
+            With the channels of the training recordings, at their sample rate or a higher one.
+        rpm : float, optional
+            The nominal speed of the input shaft; it overrides the recording's own.
+
+        Returns
+        -------
+        Diagnosis
+
+        Examples
+        --------
+        >>> from sfd_core import read_recording, train
+        >>> model, _ = train("data/bench")
+        >>> recording = read_recording(min(Path("data/bench").rglob("*.wav")))
+        >>> model.diagnose(recording, rpm=1200).verdict
+        'pass'
+        """
         try:
-            return self.judge(self.features(recording, rpm=rpm))
+            return self.judge(self.extractor.extract(self.prepare(recording, rpm)))
         except RecordingError as error:
             return Diagnosis.invalid(error)
 
@@ -91,7 +139,29 @@ class Diagnoser:
         sample_rate: float | None = None,
         setup: Setup | None = None,
     ) -> Diagnosis:
-        """The verdict on a file; one that cannot be read is `invalid`."""
+        """The verdict on a file; one that cannot be read is `invalid`. Safe on several threads.
+
+        Parameters
+        ----------
+        path : str or Path
+        rpm : float, optional
+            The nominal speed of the input shaft.
+        sample_rate : float, optional
+            In Hz, for a file that carries none.
+        setup : Setup, optional
+            The dataset.toml of the file's own data set, if that stores signals in another way.
+
+        Returns
+        -------
+        Diagnosis
+
+        Examples
+        --------
+        >>> from sfd_core import train
+        >>> model, _ = train("data/bench")
+        >>> model.diagnose_file("absent.wav").verdict
+        'invalid'
+        """
         try:
             return self.diagnose(self.read(path, sample_rate, setup), rpm=rpm)
         except RecordingError as error:
@@ -110,36 +180,43 @@ class Diagnoser:
         merged = replace(trained, variable=variable, signal_unit=unit)
         return read_recording(path, sample_rate, setup=merged)
 
-    def features(self, recording: Recording, *, rpm: float | None = None) -> np.ndarray:
-        """A recording's (windows, features). Raises RecordingError if it cannot be judged."""
-        if rpm is not None:
-            recording = replace(recording, rpm=rpm)
-        measurement = prepare(recording, self.extractor.spec)
-        if measurement.rpm and measurement.tacho is None and not self.extractor.guessed:
-            self.scope.check_speed(measurement.rpm)
-        return self.extractor.extract(measurement)
+    def prepare(self, recording: Recording, rpm: float | None = None) -> Measurement:
+        """The recording in this model's channels, units and rate. Raises RecordingError."""
+        stated = recording if rpm is None else replace(recording, rpm=rpm)
+        return prepare(stated, self.extractor.spec)
 
-    def scores(self, windows: np.ndarray) -> np.ndarray:
+    def scores(self, features: Features) -> np.ndarray:
         """One recording's score for "normal" and for each fault."""
-        scores, share = self.scorer.score(windows), self.settings.worst_share
+        scores, share = self.scorer.score(features), self.settings.worst_share
         return np.r_[-worst_mean(-scores[:, 0], share), worst_mean(scores[:, 1:], share)]
 
-    def judge(self, windows: np.ndarray) -> Diagnosis:
-        """The verdict on one recording's (windows, features)."""
+    def judge(self, features: Features) -> Diagnosis:
+        """The verdict on one recording's features."""
         try:
-            remark = self.scope.check(windows)
+            remark = self.scope.check(features)
         except RecordingError as error:
             return Diagnosis.invalid(error)
-        normal, *scores = self.scores(windows).tolist()
-        deviation = float(worst_mean(self.baseline.deviation(windows), self.settings.worst_share))
-        within_range = deviation <= 1 or not self.settings.healthy_baseline
-        return decide(
+        normal, *scores = self.scores(features).tolist()
+        deviation = float(worst_mean(self.baseline.deviation(features), self.settings.worst_share))
+        found = decide(
             dict(zip(self.faults, scores, strict=True)),
             self.thresholds,
-            looks_healthy=within_range and normal >= self.tuned.values[0],
+            looks_healthy=deviation <= self.tuned.deviation_limit
+            and normal >= self.tuned.values[0],
             deviation=deviation,
             remark=remark,
         )
+        rpm = round(features.typical_rpm, 1) if features.typical_rpm > 0 else None
+        return replace(found, rpm=rpm, speed_source=features.speed_source)
+
+    @np.errstate(all="ignore")
+    def _dry_run(self) -> None:
+        """Score a made-up window, so that arrays of the wrong shape fail now and not later."""
+        width = len(self.extractor.schema)
+        window = Features.unpack(np.ones(width + 3, np.float32), width)
+        self.judge(window)
+        self.baseline.deviation(window)
+        dict(zip(self.thresholds, self.scores(window)[1:], strict=True))
 
     @cached_property
     def faults(self) -> tuple[str, ...]:
@@ -151,7 +228,6 @@ class Diagnoser:
 
     @property
     def inseparable(self) -> tuple[tuple[str, ...], ...]:
-        """Groups of faults that never occur apart in the training recordings."""
         groups: dict[tuple[bool, ...], list[str]] = {}
         for fault in self.faults:
             groups.setdefault(tuple(fault in each for each in self.label_sets), []).append(fault)
@@ -185,8 +261,8 @@ class Diagnoser:
         if isinstance(self.scorer, FusedScorer):
             parts = [(pairs, self.scorer.pairwise.nodes_kept, hidden)]
         else:
-            stages = ((pairs, self.scorer.pairwise), (heads, self.scorer.presence))
-            parts = [(n, s.nodes_kept, hidden + len(s.projection.bias)) for n, s in stages if s]
+            ensembles = ((pairs, self.scorer.pairwise), (heads, self.scorer.presence))
+            parts = [(n, s.nodes_kept, hidden + len(s.projection.bias)) for n, s in ensembles if s]
         rows = [(*each, nodes) for *both, nodes in parts for each in zip(*both, strict=True)]
         return pd.DataFrame(rows, columns=["model", "nodes_kept", "nodes"])
 

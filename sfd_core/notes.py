@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sfd_core.features.gears import RIVALRY
 from sfd_core.features.table import FeatureTable
 
 _FEW_UNITS = 5
-_NO_MESH = 3.0  # the rivalry of real gearboxes with right tooth counts stays below this
+_NO_MESH = 3.0  # the mesh ambiguity of real gearboxes with right tooth counts stays below this
 
 
 def shortcomings(training: FeatureTable) -> tuple[str, ...]:
@@ -21,14 +20,16 @@ def shortcomings(training: FeatureTable) -> tuple[str, ...]:
 
 def _of_the_machine(training: FeatureTable) -> Iterator[str]:
     extractor = training.extractor
-    stated, used = extractor.spec.setup.gear_pairs, extractor.gear_pairs
-    if not extractor.follows_shaft:
+    stated, used = extractor.spec.setup.drivetrain.stages, extractor.drivetrain.stages
+    if not extractor.speed:
         yield "Without rpm or a tachometer there are no order spectra or gear averages."
     if used != stated[: len(used)]:
-        lacking = "rpm and gear_pairs" if extractor.guessed else "gear_pairs"
+        lacking = (
+            "rpm and gear_pairs" if extractor.speed and extractor.speed.guessed else "gear_pairs"
+        )
         cause = "As gear_pairs does not fit the signals" if stated else f"Without {lacking}"
         yield (
-            f"{cause}, one pair of {used[0][0]} and {used[0][1]} teeth was read off the "
+            f"{cause}, one pair of {used[0].driving} and {used[0].driven} teeth was read off the "
             "vibration. State the true values in dataset.toml."
         )
     elif not stated:
@@ -36,11 +37,11 @@ def _of_the_machine(training: FeatureTable) -> Iterator[str]:
             "Without gear_pairs in dataset.toml there are no synchronous averages or sidebands, "
             "which tell simultaneous gear faults apart best."
         )
-    elif extractor.follows_shaft and len(used) < len(stated):
+    elif extractor.speed and len(used) < len(stated):
         yield (
             f"At the stated rpm the recordings are too short to average the gears from stage "
             f"{len(used) + 1} on. Is it in turns a minute?"
         )
-    rivalry = [column.title == RIVALRY for column in extractor.columns]
-    if used and np.median([windows[0, rivalry][0] for windows in training.windows]) > _NO_MESH:
+    columns = extractor.schema.columns("mesh ambiguity")
+    if len(columns) and np.median([w.values[0, columns] for w in training.windows]) > _NO_MESH:
         yield "No gear mesh shows where rpm and gear_pairs put it. Check both."

@@ -9,14 +9,13 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from sfd_core.data.cache import Cache, Progress
-from sfd_core.data.dataset import Dataset
-from sfd_core.data.labels import NORMAL, parse_faults
-from sfd_core.data.splits import SplitPlan, assign_splits
-from sfd_core.data.survey import survey
+from sfd_core.data.dataset.splits import SplitPlan, assign_splits
+from sfd_core.data.dataset.survey import survey
+from sfd_core.data.dataset.table import Dataset
+from sfd_core.data.labels.names import NORMAL, parse_faults
 from sfd_core.decision.baseline import Baseline
 from sfd_core.decision.scope import Scope
 from sfd_core.decision.scores import indicator
-from sfd_core.decision.threshold import GRID
 from sfd_core.decision.tuning import Thresholds, tune
 from sfd_core.decision.verdict import worst_mean
 from sfd_core.diagnoser import Diagnoser, identities
@@ -38,7 +37,35 @@ _BASELINE_RISK = 0.005  # of rejecting a healthy unit, where no budget is given
 def train(
     folder: str | Path, settings: Settings | None = None, cache: Cache | None = None
 ) -> tuple[Diagnoser, FeatureTable]:
-    """Split a data set and learn from it. Returns the model and every recording's features."""
+    """Split a data set and learn from it.
+
+    Parameters
+    ----------
+    folder : str or Path
+        Recordings with a label sheet, or in sub-folders that are named after their faults.
+    settings : Settings, optional
+        By default, `preset("auto")`.
+    cache : Cache, optional
+        Keeps the features between calls.
+
+    Returns
+    -------
+    model : Diagnoser
+    features : FeatureTable
+        Of every labelled recording, with its split.
+
+    Raises
+    ------
+    SfdError
+        If the data set cannot be learnt from; the message says why.
+
+    Examples
+    --------
+    >>> from sfd_core import preset
+    >>> model, features = train("data/bench", preset(test_size=0.25))
+    >>> "crack" in model.faults
+    True
+    """
     settings = settings or Settings()
     dataset = Dataset.open(Path(folder))
     recordings = survey(dataset, cache)
@@ -59,7 +86,15 @@ def build_features(
     _require_every_class(labelled)
     training = labelled[labelled["split"] == "train"]
     _require_both_kinds(training)
-    extractor = plan_extractor(dataset, training, settings, cache)
+    extractor = plan_extractor(
+        dataset,
+        training,
+        cache or Cache(),
+        families=settings.families,
+        window=settings.window_samples,
+        wavelet=settings.wavelets[0],
+        level=settings.levels[0],
+    )
     computed = 0
     if _searches(settings):
         choosing = training[_chooses_wavelet(training, settings)]
@@ -79,18 +114,19 @@ def fit_models(training: FeatureTable, settings: Settings) -> Diagnoser:
     if _searches(settings):  # the 2015 paper trains on the half that did not choose the wavelet
         training = training.select(~_chooses_wavelet(training.recordings, settings, spare=True))
     examples = Examples.of(training, settings.seed)
-    scaling = Scaling.fit(examples.features, examples.label, extractor.columns)
+    scaling = Scaling.fit(examples.features, examples.label, extractor.schema)
     scorer: FusedScorer | CalibratedScorer
     if settings.calibrated:
-        scorer, held_out = fit_calibrated(examples, scaling, extractor.columns, settings)
+        scorer, held_out = fit_calibrated(examples, scaling, extractor.schema, settings)
     else:
         scorer, held_out = fit_fused(examples, settings), None
     budget = settings.false_reject_budget
     baseline = Baseline.fit(examples, scaling, budget / 2 if budget else _BASELINE_RISK)
-    scope = Scope.fit(examples.features, examples.label, extractor.columns)
-    if extractor.follows_shaft and not extractor.rpm_range:
-        extractor = replace(extractor, rpm_range=(scope.slowest, scope.fastest))
-    untuned = Thresholds(np.full(1 + len(examples.faults), 0.5), np.empty((0, len(GRID))))
+    scope = Scope.fit(examples.features, examples.label, extractor.schema)
+    if extractor.speed and not extractor.speed.rpm_range:  # only the tachometer knew the speeds
+        speed = replace(extractor.speed, rpm_range=(scope.slowest, scope.fastest))
+        extractor = replace(extractor, speed=speed)
+    untuned = Thresholds.untuned(len(examples.faults), settings)
     notes = shortcomings(training)
     return Diagnoser(
         settings,

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import dagster as dg
 import pandas as pd
 
-from sfd_core.data.check import find_problems
-from sfd_core.data.labels import NORMAL
-from sfd_core.data.splits import leaks, split_by_unit
+from sfd_core.data.dataset.check import find_problems
+from sfd_core.data.dataset.splits import leaks, split_by_unit
+from sfd_core.data.labels.names import NORMAL
 from sfd_core.diagnoser import Diagnoser
 from sfd_core.errors import DatasetError, ModelError
 from sfd_pipeline.assets.champion import diagnoses

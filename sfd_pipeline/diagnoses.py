@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from sfd_core.data.files import write_atomically
 from sfd_core.diagnoser import Diagnoser
 from sfd_core.features.table import FeatureTable
+from sfd_core.storage.files import write_atomically
 from sfd_pipeline.home import DatasetStore
 
 _KEY = ["file", "sha256", "unit", "rpm", "sample_rate"]

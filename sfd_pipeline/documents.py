@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from sfd_core.data.files import write_atomically
 from sfd_core.errors import SfdError
+from sfd_core.storage.files import write_atomically
 
 FORMAT = 1
 

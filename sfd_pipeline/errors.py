@@ -5,7 +5,7 @@ import sqlite3
 from sfd_core.errors import SfdError
 
 
-def explain(error: BaseException | None) -> str | None:
+def user_message(error: BaseException | None) -> str | None:
     """A message for `error` if bad input or the surroundings caused it, however it was wrapped."""
     message, chain = None, []
     while error and error not in chain:  # a chain of causes can be a circle

@@ -77,7 +77,7 @@ class DatasetStore:
     def ensure_folder(self, progress: Progress | None = None) -> None:
         """Write the demo if it is wanted and not there; refuse a folder that cannot be used."""
         if self.name == DEMO and not self.folder.exists():
-            from sfd_core.data.simulate import write_dataset
+            from sfd_core.data.simulation.final_drive import write_dataset
 
             with self.home.lock("simulation"):
                 if not self.folder.exists():

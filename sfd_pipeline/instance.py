@@ -9,7 +9,7 @@ from typing import Any
 
 import dagster as dg
 
-from sfd_core.data.files import write_atomically
+from sfd_core.storage.files import write_atomically
 from sfd_pipeline.home import Home
 
 

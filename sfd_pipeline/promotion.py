@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from sfd_core.data.labels import NORMAL, look_alike, parse_faults
+from sfd_core.data.labels.names import NORMAL, look_alike, parse_faults
 from sfd_core.diagnoser import Diagnoser
 from sfd_core.evaluation.evaluate import Evaluation
 from sfd_pipeline.documents import read_document, write_document

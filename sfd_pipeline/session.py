@@ -10,8 +10,8 @@ import pandas as pd
 from filelock import Timeout
 
 from sfd_core.data.cache import Progress
-from sfd_core.data.dataset import Dataset
-from sfd_core.data.survey import survey
+from sfd_core.data.dataset.survey import survey
+from sfd_core.data.dataset.table import Dataset
 from sfd_core.diagnoser import Diagnoser
 from sfd_core.errors import ModelError, SfdError
 from sfd_core.features.table import FeatureTable, extract_features

@@ -11,12 +11,12 @@ import dagster as dg
 from pydantic import Field
 
 from sfd_core.data.cache import Progress
-from sfd_core.data.files import write_atomically
-from sfd_core.data.survey import fingerprint
+from sfd_core.data.dataset.survey import fingerprint
 from sfd_core.evaluation.export import write_csv
 from sfd_core.evaluation.studies.catalogue import STUDIES
 from sfd_core.evaluation.studies.result import StudyResult
 from sfd_core.evaluation.studies.trials import Trials
+from sfd_core.storage.files import write_atomically
 from sfd_pipeline.assets.metadata import table
 from sfd_pipeline.home import DatasetStore
 from sfd_pipeline.links import dagster_url

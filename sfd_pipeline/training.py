@@ -14,11 +14,11 @@ from typing import Any
 import pandas as pd
 
 from sfd_core.data.cache import cache_key
-from sfd_core.data.files import write_atomically
-from sfd_core.data.splits import assign_splits
+from sfd_core.data.dataset.splits import assign_splits
 from sfd_core.diagnoser import Diagnoser
 from sfd_core.features.table import FeatureTable
 from sfd_core.settings import Settings, preset
+from sfd_core.storage.files import write_atomically
 from sfd_pipeline.documents import read_document, write_document
 from sfd_pipeline.home import DatasetStore
 from sfd_pipeline.links import dagster_url

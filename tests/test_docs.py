@@ -1,15 +1,19 @@
 """The manual's `python` and `sh` examples run, page by page, and its links lead somewhere."""
 
+import doctest
 import os
+import pkgutil
 import re
 import shutil
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 
-from sfd_core.data.simulate import write_dataset
+import sfd_core
+from sfd_core.data.simulation.final_drive import write_dataset
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = {
@@ -42,6 +46,15 @@ def test_the_examples_run(page, bench, tmp_path):
     for step in steps:
         done = subprocess.run(step, cwd=tmp_path, env=environment, capture_output=True, text=True)
         assert done.returncode == 0, f"{step[-1]}\n{done.stdout}\n{done.stderr}"
+
+
+def test_the_examples_in_docstrings_give_what_they_show(bench, tmp_path, monkeypatch):
+    shutil.copytree(bench, tmp_path / "data" / "bench")
+    monkeypatch.chdir(tmp_path)
+    modules = pkgutil.walk_packages(sfd_core.__path__, "sfd_core.")
+    results = [doctest.testmod(import_module(module.name)) for module in modules]
+    assert sum(result.failed for result in results) == 0
+    assert sum(result.attempted for result in results) > len(sfd_core.__all__)
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -13,7 +13,7 @@ import pandas as pd
 
 from benchmarks.accuracy.data import NEW_COMPOUNDS, PHM, SHARED, rig, surveyed
 from benchmarks.accuracy.methods import Method, Rows, minirocket, product
-from sfd_core.data.labels import NORMAL
+from sfd_core.data.labels.names import NORMAL
 from sfd_core.decision.scores import indicator, score
 from sfd_core.settings import preset
 
@@ -77,9 +77,6 @@ def ablation() -> Iterator[tuple]:
         "`auto`, seed 1": {"seed": 1},
         "`auto`, seed 2": {"seed": 2},
         "no synthetic compounds": {"synthetic_compounds": 0},
-        "no presence heads": {"presence_heads": False},
-        "no pairwise models": {"pairwise_models": False},
-        "no healthy baseline": {"healthy_baseline": False},
         "no hidden nodes (direct links only)": {"n_hidden": 0},
     }
     variants = {name: product(preset(**change)) for name, change in changes.items()}

@@ -11,8 +11,8 @@ import pandas as pd
 
 from benchmarks.peers import ROOT, WORK
 from sfd_core.data.cache import Cache
-from sfd_core.data.dataset import Dataset
-from sfd_core.data.survey import survey
+from sfd_core.data.dataset.survey import survey
+from sfd_core.data.dataset.table import Dataset
 from sfd_core.features.table import FeatureTable
 
 SHARED = ROOT.parent / "shared"
@@ -51,7 +51,11 @@ def surveyed(folder: Path, *, bare: bool = False) -> tuple[Dataset, pd.DataFrame
 
 
 def without_family(table: FeatureTable, family: str) -> FeatureTable:
-    kept = [column.family != family for column in table.extractor.columns]
+    kept = [feature.family != family for feature in table.extractor.schema]
     families = tuple(name for name in table.extractor.families if name != family)
     extractor = replace(table.extractor, families=families)
-    return replace(table, extractor=extractor, windows=[w[:, kept] for w in table.windows])
+    return replace(
+        table,
+        extractor=extractor,
+        windows=[replace(w, values=w.values[:, kept]) for w in table.windows],
+    )

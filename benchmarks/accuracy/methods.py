@@ -8,9 +8,9 @@ import pandas as pd
 
 from benchmarks.accuracy.data import CACHE, without_family
 from benchmarks.peers import run_peer
-from sfd_core.data.dataset import Dataset
-from sfd_core.data.labels import NORMAL, join_faults, parse_faults
-from sfd_core.data.splits import SplitPlan, assign_splits
+from sfd_core.data.dataset.splits import SplitPlan, assign_splits
+from sfd_core.data.dataset.table import Dataset
+from sfd_core.data.labels.names import NORMAL, join_faults, parse_faults
 from sfd_core.decision.scores import indicator
 from sfd_core.features.table import extract_features
 from sfd_core.settings import Settings

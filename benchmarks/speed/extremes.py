@@ -22,9 +22,9 @@ from benchmarks.peers import ROOT
 from benchmarks.speed.timing import Row, at_most, best, show
 from benchmarks.speed.workbench import SFD, Finished, Workbench, execute
 from sfd_core import read_recording, train
-from sfd_core.data.simulate import FAULTS, RPM, SAMPLE_RATE, simulate_recording
+from sfd_core.data.simulation.final_drive import FAULTS, RPM, SAMPLE_RATE, simulate_recording
 from sfd_core.evaluation.evaluate import evaluate
-from sfd_core.evaluation.report import render_report
+from sfd_core.evaluation.reports.report import render_report
 from sfd_pipeline.cli.servers import answers, running
 from sfd_pipeline.cli.study import NAMES
 from sfd_pipeline.home import Home
@@ -35,7 +35,7 @@ _WITHOUT_PIPELINE = """
 import sys
 from sfd_core import train
 from sfd_core.evaluation.evaluate import evaluate
-from sfd_core.evaluation.report import render_report
+from sfd_core.evaluation.reports.report import render_report
 model, table = train(sys.argv[1])
 render_report(evaluate(model, table.split("test")), table, title="demo", simulated=True)
 """

@@ -15,9 +15,9 @@ from sklearn.svm import SVC
 from benchmarks.peers import run_peer
 from benchmarks.speed.timing import Row, at_most, best, faster
 from sfd_core import PairwiseSBELM, fuzzy_entropy
-from sfd_core.features import lanes
-from sfd_core.features.entropy_pairs import sum_all_pairs
-from sfd_core.features.jit import kernel
+from sfd_core.features.entropy import simd
+from sfd_core.features.entropy.pairs import sum_all_pairs
+from sfd_core.jit import kernel
 
 RIVALS = "benchmarks.speed.rivals"
 # For sixteen pairs of three coordinates: 3 differences, 3 absolute values, 3 maxima, 1 square,
@@ -60,7 +60,7 @@ def limit() -> Iterator[Row]:
     """The all-pairs kernel against a loop of arithmetic that waits for nothing."""
     count, repeats = 1024, 100_000
     operation = best(partial(_saturate, np.linspace(0, 1, 32, dtype=np.float32), repeats))
-    floor = operation / (32 * repeats) * _PAIR_OPERATIONS / lanes.WIDTH
+    floor = operation / (32 * repeats) * _PAIR_OPERATIONS / simd.WIDTH
     templates = _noise(count, 3 * 16).reshape(16, 3, count).astype(np.float32)
     pair = best(partial(sum_all_pairs, templates, 2)) / (16 * count * (count - 1) / 2)
     measured = f"{pair * 1e9:.3f} ns a pair against {floor * 1e9:.3f} ns"
@@ -128,21 +128,21 @@ def _peak_bytes(x: np.ndarray) -> int:
 def _saturate(values: np.ndarray, repeats: int) -> Any:
     """Sixteen independent chains, each with a multiply-add and a maximum a repeat."""
     a, b, c, d = _four(values, 0), _four(values, 4), _four(values, 8), _four(values, 12)
-    by = lanes.load(values, 16)
+    by = simd.load(values, 16)
     for _ in range(repeats):
         a, b, c, d = _advance(a, by), _advance(b, by), _advance(c, by), _advance(d, by)
-    return sum([lanes.total(chain) for chain in a + b + c + d])
+    return sum([simd.total(chain) for chain in a + b + c + d])
 
 
 @kernel
 def _four(values: np.ndarray, at: int) -> Any:
-    load = lanes.load
+    load = simd.load
     return load(values, at), load(values, at + 1), load(values, at + 2), load(values, at + 3)
 
 
 @kernel
 def _advance(chains: Any, by: Any) -> Any:
     def step(x: Any) -> Any:
-        return lanes.maximum(lanes.add(lanes.multiply(x, by), by), by)
+        return simd.maximum(simd.add(simd.multiply(x, by), by), by)
 
     return step(chains[0]), step(chains[1]), step(chains[2]), step(chains[3])

@@ -11,7 +11,7 @@ from benchmarks.speed.library import RIVALS
 from benchmarks.speed.timing import Row, at_most, best, faster, show
 from benchmarks.speed.workbench import SFD, Workbench, execute
 from sfd_core import Diagnoser
-from sfd_core.data.simulate import RPM, simulate_recording
+from sfd_core.data.simulation.final_drive import RPM, simulate_recording
 
 NEEDED = ("numpy", "scipy.fft", "numba", "pywt", "soundfile", "pydantic")  # to diagnose a WAV file
 

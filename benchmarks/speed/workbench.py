@@ -18,7 +18,14 @@ import numpy as np
 import psutil
 import soundfile
 
-from sfd_core.data.simulate import PINION, RING, RPM, SAMPLE_RATE, simulate_recording, write_dataset
+from sfd_core.data.simulation.final_drive import (
+    PINION,
+    RING,
+    RPM,
+    SAMPLE_RATE,
+    simulate_recording,
+    write_dataset,
+)
 
 SFD = (sys.executable, "-m", "sfd_pipeline.cli")
 

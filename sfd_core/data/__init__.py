@@ -1,1 +1,1 @@
-"""Recordings, labels, quality checks, splits and simulation."""
+"""Recordings, their labels and the folders that hold them."""

@@ -27,7 +27,22 @@ def cache_key(*parts: object) -> str:
 
 @dataclass(frozen=True)
 class Cache:
-    """Bytes by key, in one SQLite file in `folder`. Without a folder nothing is kept."""
+    """Keeps file hashes and features by content, so that a second training computes less.
+
+    Parameters
+    ----------
+    folder : Path, optional
+        Where its one SQLite file lies. Without a folder nothing is kept.
+
+    Examples
+    --------
+    >>> from sfd_core import train
+    >>> cache = Cache(Path("cache"))
+    >>> _, features = train("data/bench", cache=cache)
+    >>> _, features = train("data/bench", cache=cache)
+    >>> features.computed
+    0
+    """
 
     folder: Path | None = None
 

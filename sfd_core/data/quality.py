@@ -5,17 +5,18 @@ from __future__ import annotations
 import json
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sfd_core.data.channels import ChannelLayout, channel_title
-from sfd_core.data.defects import channel_defect
 from sfd_core.data.recording import Recording, same_rate
 from sfd_core.data.setup import Setup
-from sfd_core.data.units import canonical_unit, conversion
-from sfd_core.errors import DatasetError, RecordingError
+from sfd_core.data.signal.channels import ChannelLayout, channel_title
+from sfd_core.data.signal.defects import channel_defect
+from sfd_core.data.signal.units import canonical_unit, conversion
+from sfd_core.errors import ChannelError, DatasetError, RecordingError
+from sfd_core.storage.codec import stored
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,22 +26,30 @@ MIN_SAMPLES = 256
 
 @dataclass(frozen=True, eq=False)
 class Measurement:
-    """Sound vibration, (channels, n), without its offset and in a spec's unit and rate."""
+    """Valid vibration, (channels, n), without its offset, in a spec's signal units and rate."""
 
     vibration: np.ndarray
     tacho: np.ndarray | None
     sample_rate: float
-    rpm: float | None
+    stated_rpm: float | None
+
+    def cut(self, part: slice) -> Measurement:
+        tacho = None if self.tacho is None else self.tacho[part]
+        return replace(self, vibration=self.vibration[:, part], tacho=tacho)
 
 
+@stored("signal")
 @dataclass(frozen=True)
 class SignalSpec:
-    """What a model expects. `units` has one entry a vibration channel, "" where it is unknown."""
+    """The signal that a model expects.
+
+    `signal_units` has an entry such as "g" for each vibration channel, "" where it is unknown.
+    """
 
     setup: Setup
     sample_rate: float
     layout: ChannelLayout
-    units: tuple[str, ...]
+    signal_units: tuple[str, ...]
     min_samples: int = MIN_SAMPLES
 
     @property
@@ -92,13 +101,13 @@ class SignalSpec:
         """
         places, tacho = self.layout.pick(names)
         factors = []
-        for at, wanted in zip(places, self.units, strict=True):
+        for at, wanted in zip(places, self.signal_units, strict=True):
             factor = conversion(units[at], wanted)
             if factor is None:
                 reason = f"is in {units[at]}, but the training files are in {wanted}"
-                raise RecordingError(f"wrong channels: {channel_title(names, at)} {reason}")
+                raise ChannelError(f"wrong channels: {channel_title(names, at)} {reason}")
             if reason := defect(at):
-                raise RecordingError(f"{channel_title(names, at)} {reason}")
+                raise ChannelError(f"{channel_title(names, at)} {reason}")
             factors.append(factor)
         return places, factors, tacho
 
@@ -150,7 +159,7 @@ def prepare(recording: Recording, spec: SignalSpec) -> Measurement:
     tacho = None
     if tacho_at is not None and np.isfinite(samples[tacho_at]).all() and np.ptp(samples[tacho_at]):
         tacho = _resample(samples[tacho_at], length)
-    return Measurement(vibration, tacho, spec.sample_rate, recording.rpm or spec.setup.rpm)
+    return Measurement(vibration, tacho, spec.sample_rate, recording.rpm)
 
 
 def _resample(x: np.ndarray, length: int) -> np.ndarray:

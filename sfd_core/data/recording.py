@@ -17,11 +17,27 @@ def same_rate(one: float, other: float) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Recording:
-    """Evenly sampled channels.
+    """Evenly sampled channels, as from a file or an acquisition card.
 
-    `samples` may be anything array-like, with time along its longer axis; it is kept as float64 of
-    shape (channels, n). `channel_names` and `units` are empty, or hold one text a channel.
-    `defect` is a reason, found while reading, why the recording must not be judged.
+    Parameters
+    ----------
+    samples : array_like
+        A vector, or a matrix with time along its longer axis. It is kept as float64 of shape
+        (channels, n).
+    sample_rate : float
+        In Hz.
+    channel_names, units : tuple of str, optional
+        One name, and one engineering unit such as "g", for each channel.
+    rpm : float, optional
+        The nominal speed of the input shaft.
+    defect : str, optional
+        A reason, found while reading, why the recording must not be judged.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> Recording(np.zeros((24_000, 2)), 12_000, rpm=1200).samples.shape
+    (2, 24000)
     """
 
     samples: np.ndarray

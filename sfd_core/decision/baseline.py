@@ -6,12 +6,14 @@ from typing import Self
 import numpy as np
 from scipy.special import stdtrit
 
+from sfd_core.features.schema import Features
 from sfd_core.models.examples import Examples, speed_steps
 from sfd_core.models.scaling import Scaling
+from sfd_core.storage.codec import stored
 
 _STRONGEST = 6  # features that make up a distance: a fault may show in only a few
 _ENOUGH_FOR_A_SPEED = 10  # healthy units
-_SAME_SPEED = 1.02
+_SAME_SPEED = 1.02  # the factor by which a bench misses its set speed
 _TAIL = 1.15  # the largest of many features has a longer tail than a log-normal
 _FOLDS = 10
 
@@ -25,6 +27,7 @@ def upper_bound(values: np.ndarray, risk: float, least_spread: float) -> float:
     return float(centre + quantile * spread * np.sqrt(1 + 1 / len(values)))
 
 
+@stored("healthy range")
 @dataclass(frozen=True, eq=False)
 class HealthyRange:
     """The standardised features of the healthy units between two speeds."""
@@ -41,15 +44,16 @@ class HealthyRange:
         median = np.median(standardised, axis=0)
         usual = 1.4826 * np.median(np.abs(standardised - median), axis=0)
         reach = 4 * np.maximum(usual, np.median(usual))
-        tamed = np.clip(standardised, median - reach, median + reach)
-        n, variance = len(tamed), tamed.var(axis=0)
+        clipped = np.clip(standardised, median - reach, median + reach)
+        n, variance = len(clipped), clipped.var(axis=0)
         spread = np.sqrt((n * variance + 6 * np.median(variance)) / (n + 5) + 0.05)
-        return cls(float(rpm.min()), float(rpm.max()), tamed.mean(axis=0), spread, limit)
+        return cls(float(rpm.min()), float(rpm.max()), clipped.mean(axis=0), spread, limit)
 
     def distances(self, standardised: np.ndarray) -> np.ndarray:
         return (standardised - self.centre) / self.spread
 
 
+@stored("baseline")
 @dataclass(frozen=True, eq=False)
 class Baseline:
     """A range for each speed with enough healthy units, and last, one for any speed."""
@@ -63,7 +67,7 @@ class Baseline:
     def fit(cls, examples: Examples, scaling: Scaling, risk: float) -> Self:
         """Set each limit so that a new healthy unit exceeds it with this risk."""
         features = examples.features[examples.healthy]
-        standardised, rpm = scaling.standardise(features), features[:, 0]
+        standardised, rpm = scaling.standardise(features), features.rpm
         group, step = examples.group[examples.healthy], speed_steps(rpm)
         by_group = np.unique(group, return_inverse=True)[1] % _FOLDS
         parts = [
@@ -90,9 +94,9 @@ class Baseline:
         near = (r for r in self.ranges if r.slowest / _SAME_SPEED <= rpm <= r.fastest * _SAME_SPEED)
         return next(near, self.ranges[-1])
 
-    def deviation(self, features: np.ndarray) -> np.ndarray:
+    def deviation(self, features: Features) -> np.ndarray:
         """For each window of a recording, its distance from healthy; 1 is the limit."""
-        healthy = self.range_at(features[:, 0].mean())
+        healthy = self.range_at(features.rpm.mean())
         distances = healthy.distances(self.scaling.standardise(features))
         return _strongest(distances, self.scaling.is_power) / healthy.limit
 

@@ -6,49 +6,50 @@ from typing import Self
 import numpy as np
 
 from sfd_core.errors import RecordingError
-from sfd_core.features.extractor import Column
-from sfd_core.features.gears import RIVALRY
-from sfd_core.features.spectra import LEVEL
+from sfd_core.features.schema import Features, Schema
+from sfd_core.storage.codec import stored
 
-_RIVALRY_MARGIN = 1.7
+_AMBIGUITY_MARGIN = 1.7  # times the mesh ambiguity of the training recordings
+_LEAST_AMBIGUITY = 0.7  # even a clear mesh shares every second harmonic with half its speed
 _LEVEL_MARGIN = 2.5  # in amplitude; the usual mix-ups are 9.81, 10 and 1,000
 
 
+@stored("scope")
 @dataclass(frozen=True, eq=False)
 class Scope:
-    """The lowest and highest rpm (0 where speeds are unknown) and level of each channel."""
+    """The lowest and highest rpm (NaN where speeds are unknown) and level of each channel."""
 
     slowest: float
     fastest: float
     level_columns: np.ndarray
     quietest: np.ndarray
     loudest: np.ndarray
-    rivalry_columns: np.ndarray
-    rivalry: float
+    ambiguity_columns: np.ndarray
+    ambiguity: float
 
     @classmethod
-    def fit(cls, features: np.ndarray, label: np.ndarray, columns: list[Column]) -> Self:
-        levels = np.flatnonzero([column.title == LEVEL for column in columns])
+    def fit(cls, features: Features, label: np.ndarray, schema: Schema) -> Self:
+        levels = schema.columns("noise level")
         # Not the extremes, so that a few files with a wrong scale do not make it look right; but
         # each class's own level, however rare the class.
         usual = np.vstack(
             [
-                np.quantile(features[:, levels], [0.02, 0.98], axis=0, method="nearest"),
+                np.quantile(features.values[:, levels], [0.02, 0.98], axis=0, method="nearest"),
                 *(
-                    np.median(features[label == each][:, levels], axis=0)
+                    np.median(features.values[label == each][:, levels], axis=0)
                     for each in np.unique(label)
                 ),
             ]
         )
         low, high = usual.min(axis=0), usual.max(axis=0)
-        rivals = np.flatnonzero([column.title == RIVALRY for column in columns])
-        rivalry = float(np.quantile(features[:, rivals].max(axis=1, initial=0), 0.99))
-        rpm = features[:, 0]
-        return cls(float(rpm.min()), float(rpm.max()), levels, low, high, rivals, rivalry)
+        columns = schema.columns("mesh ambiguity")
+        ambiguity = float(np.quantile(features.values[:, columns].max(axis=1, initial=0), 0.99))
+        rpm = features.rpm
+        return cls(float(rpm.min()), float(rpm.max()), levels, low, high, columns, ambiguity)
 
     def check_speed(self, rpm: float) -> str:
         """Raise if the speed is far from the trained ones; else a remark, or ""."""
-        if not (rpm and self.slowest):
+        if np.isnan(rpm + self.slowest):
             return ""
         beyond = max(np.log(self.slowest / rpm), np.log(rpm / self.fastest))
         trained = f"the trained {self.slowest:,.0f}–{self.fastest:,.0f} rpm"
@@ -57,15 +58,15 @@ class Scope:
             raise RecordingError(f"its speed, {rpm:,.0f} rpm, is far outside {trained}")
         return f"its speed, {rpm:,.0f} rpm, is outside {trained}" if beyond > 0.04 else ""
 
-    def check(self, features: np.ndarray) -> str:
+    def check(self, features: Features) -> str:
         """Raise if a recording's windows cannot be judged; else a remark, or ""."""
-        typical = np.median(features, axis=0)
-        remark = self.check_speed(typical[0])
-        # A model that was trained with a tachometer does not know what rivalry is usual.
-        usual = max(self.rivalry, 0.7) if self.rivalry else np.inf
-        if typical[self.rivalry_columns].max(initial=0) > _RIVALRY_MARGIN * usual:
+        typical, rpm = np.median(features.values, axis=0), features.typical_rpm
+        remark = self.check_speed(rpm)
+        # A model that was trained with a tachometer does not know what ambiguity is usual.
+        usual = max(self.ambiguity, _LEAST_AMBIGUITY) if self.ambiguity else np.inf
+        if typical[self.ambiguity_columns].max(initial=0) > _AMBIGUITY_MARGIN * usual:
             raise RecordingError(
-                f"its gears do not mesh near {typical[0]:,.0f} rpm: its speed is far outside "
+                f"its gears do not mesh near {rpm:,.0f} rpm: its speed is far outside "
                 "the trained range or wrongly stated, or it is another machine"
             )
         levels = typical[self.level_columns].astype(float) + 1e-300

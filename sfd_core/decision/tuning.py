@@ -1,39 +1,53 @@
 """Thresholds for a model's labels: "normal" first, then each fault."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy.special import expit, logit
 
 from sfd_core.decision.baseline import upper_bound
-from sfd_core.decision.threshold import grid_threshold, pso_threshold
+from sfd_core.decision.threshold import GRID, grid_threshold, pso_threshold
 from sfd_core.settings import Settings
+from sfd_core.storage.codec import stored
 
 _SURE = 1e-6
 
 
+@stored("thresholds")
 @dataclass(frozen=True, eq=False)
 class Thresholds:
     """`curves` holds the F-measure on a 0.01 grid: one row for all labels, or one a fault."""
 
     values: np.ndarray
     curves: np.ndarray
+    deviation_limit: float
+    """The most that a unit may deviate from the healthy ones and pass. The papers have none."""
+
+    @classmethod
+    def untuned(cls, n_faults: int, settings: Settings) -> Self:
+        limit = 1.0 if settings.calibrated else math.inf
+        return cls(np.full(1 + n_faults, 0.5), np.empty((0, len(GRID))), limit)
 
 
 def tune(scores: np.ndarray, truth: np.ndarray, real: np.ndarray, settings: Settings) -> Thresholds:
     """From held-out (recordings, labels) scores; `real` is False for synthetic units."""
+    untuned = Thresholds.untuned(scores.shape[1] - 1, settings)
     if settings.threshold_search != "per_fault":
         pso = settings.threshold_search == "pso"
         found = (
             pso_threshold(scores, truth, settings.seed) if pso else grid_threshold(scores, truth)
         )
-        return Thresholds(np.full(scores.shape[1], found.threshold), found.curve[None])
+        values = np.full(scores.shape[1], found.threshold)
+        return replace(untuned, values=values, curves=found.curve[None])
 
     faults = range(1, scores.shape[1])
     searches = [grid_threshold(scores[:, [fault]], truth[:, [fault]]) for fault in faults]
     if settings.false_reject_budget is None:
-        # The scores are probabilities: leave a half only for more than one standard error, which
-        # synthetic units, being remixed real ones, do not shrink.
+        # The scores are probabilities, so 0.5 is the natural threshold. Of all thresholds whose
+        # F-measure is within one standard error of the best, take the one nearest to it. Only real
+        # units count towards that error, because the synthetic ones are made from them.
         units = np.maximum(truth[real, 1:].sum(axis=0), 1)
         best = np.array([search.f_measure for search in searches])
         enough = best - np.sqrt((best * (1 - best) + 1 / units) / units)
@@ -48,7 +62,6 @@ def tune(scores: np.ndarray, truth: np.ndarray, real: np.ndarray, settings: Sett
             for own in healthy.T
         ]
         values = expit(bounds).clip(0.05, 0.999)
-    # Torn between several faults, none of which reaches its threshold, is not healthy either.
-    return Thresholds(
-        np.r_[1 - max(values.max(), 0.5), values], np.array([s.curve for s in searches])
-    )
+    # "normal" has a threshold too: a unit may be surely faulty while no single fault is sure.
+    values = np.r_[1 - max(values.max(), 0.5), values]
+    return replace(untuned, values=values, curves=np.array([search.curve for search in searches]))

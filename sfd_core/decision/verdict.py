@@ -6,19 +6,38 @@ from typing import Literal, Self
 
 import numpy as np
 
+from sfd_core.features.schema import SpeedSource
+
 Verdict = Literal["pass", "faults", "unknown", "invalid"]
 
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """What a model says of one recording."""
+    """What a model says of one recording.
+
+    Attributes
+    ----------
+    verdict : {"pass", "faults", "unknown", "invalid"}
+        "unknown" is not healthy, with no known fault to explain it; "invalid" cannot be judged.
+    faults : list of str
+        The faults that reach their thresholds.
+    probabilities : dict
+        The probability of each fault that the model knows.
+    reason : str
+        Why, in one sentence.
+    deviation : float or None
+        The distance from the healthy training units; 1 is the limit of their range.
+    rpm, speed_source : float or None, str
+        The speed at which it was judged, and where that came from.
+    """
 
     verdict: Verdict
     faults: list[str] = field(default_factory=list)
     probabilities: dict[str, float] = field(default_factory=dict)
     reason: str = ""
     deviation: float | None = None
-    """The distance from the healthy training units; 1 is the limit of their range."""
+    rpm: float | None = None
+    speed_source: SpeedSource = "unknown"
 
     @classmethod
     def invalid(cls, reason: object) -> Self:

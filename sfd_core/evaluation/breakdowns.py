@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from sfd_core.data.labels import NORMAL
+from sfd_core.data.labels.names import NORMAL
 from sfd_core.evaluation.evaluate import Evaluation
 
 NEAR = 0.1

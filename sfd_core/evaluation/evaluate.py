@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from sfd_core.data.cache import Cache, Progress
-from sfd_core.data.dataset import Dataset, condition_columns
-from sfd_core.data.labels import NORMAL, join_faults, parse_faults
-from sfd_core.data.splits import split_by_unit
-from sfd_core.data.survey import survey
+from sfd_core.data.dataset.splits import split_by_unit
+from sfd_core.data.dataset.survey import survey
+from sfd_core.data.dataset.table import Dataset, condition_columns
+from sfd_core.data.labels.names import NORMAL, join_faults, parse_faults
 from sfd_core.decision.scores import Scores, indicator, kinds, score, scores_by_kind, share
 from sfd_core.decision.verdict import Diagnosis
 from sfd_core.diagnoser import Diagnoser
@@ -189,7 +189,26 @@ class Evaluation:
 
 
 def evaluate(diagnoser: Diagnoser, table: FeatureTable) -> Evaluation:
-    """Judge the labelled recordings of `table`; those that it rejected count as `invalid`."""
+    """Judge labelled recordings, and set the verdicts against the labels.
+
+    Parameters
+    ----------
+    diagnoser : Diagnoser
+    table : FeatureTable
+        Computed by this model's extractor. The recordings that it rejected count as `invalid`.
+
+    Returns
+    -------
+    Evaluation
+        With `headline()`, `metrics()`, `per_fault()` and `to_frame()`.
+
+    Examples
+    --------
+    >>> from sfd_core import train
+    >>> model, features = train("data/bench")
+    >>> evaluate(model, features.split("test")).metrics()["escape_rate"]
+    0.0
+    """
     diagnoses = diagnoser.diagnose_table(table)
     diagnoses += map(Diagnosis.invalid, table.rejected["problem"])
     recordings = table.surveyed

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -10,12 +10,16 @@ from functools import cached_property, partial
 import numpy as np
 
 from sfd_core.data.quality import Measurement, SignalSpec
+from sfd_core.drivetrain.drivetrain import Drivetrain
 from sfd_core.errors import RecordingError
-from sfd_core.features import gears, spectra
-from sfd_core.features.angle import FEWEST_TEETH, ShaftAngle, angle_from_mesh, angle_from_tacho
-from sfd_core.features.window import TOP, Curve, Window
+from sfd_core.features.families import gears, spectra
+from sfd_core.features.schema import SPEED_SOURCES, Feature, Features, Schema
+from sfd_core.features.speed.angle import ShaftAngle
+from sfd_core.features.speed.resolve import SpeedPlan
+from sfd_core.features.window import Curve, Family, Window, needs_of
+from sfd_core.storage.codec import stored
 
-FAMILIES: dict[str, Callable[[Window], Iterator[Curve]]] = {
+FAMILIES: dict[str, Family] = {
     "entropy": spectra.packet_entropy,
     "spectrum": spectra.band_energy,
     "floor": spectra.noise_floor,
@@ -26,20 +30,10 @@ FAMILIES: dict[str, Callable[[Window], Iterator[Curve]]] = {
 """Stored models and caches know a family by its name: one whose values change needs a new one."""
 
 _WORTH_THREADS = 10**6  # samples
-_NOMINAL_ERROR = 1.06  # by which factor a stated speed may be off, as with a motor's slip
+_IGNORED_REST = 0.1  # of a window; a shorter rest is not worth one more
 
 
-@dataclass(frozen=True)
-class Column:
-    """One feature. Column 0 of every table is the speed, which belongs to no channel."""
-
-    family: str
-    title: str
-    point: str
-    channel: int
-    is_power: bool
-
-
+@stored("extractor")
 @dataclass(frozen=True)
 class Extractor:
     """Everything that decides a recording's features."""
@@ -50,83 +44,60 @@ class Extractor:
     """Samples in a window; a longer recording is cut into several."""
     wavelet: str
     level: int
-    follows_shaft: bool = False
-    gear_pairs: gears.GearPairs = ()
-    rpm_range: tuple[float, float] | None = None
-    """Where to look for the speed of a recording that states none."""
-    guessed: bool = False
-    """Both teeth and speed were read off the vibration, so its rpm may not be the input shaft's."""
+    speed: SpeedPlan | None
+    """None if no family uses the speed, or if it is unknown."""
+    drivetrain: Drivetrain
+    """As much of the machine as a window is long enough for."""
 
-    def extract(self, measurement: Measurement) -> np.ndarray:
-        """The (windows, features) of a measurement; column 0 is the rpm, or 0 where unknown."""
+    def extract(self, measurement: Measurement) -> Features:
         n = measurement.vibration.shape[-1]
-        count = max(math.ceil(n / self.window - 0.1), 1)
+        count = max(math.ceil(n / self.window - _IGNORED_REST), 1)
         starts = np.linspace(0, max(n - self.window, 0), count).astype(int)
-        parts = [slice(start, start + self.window) for start in starts]
         long = measurement.vibration.size > _WORTH_THREADS
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            rows = np.array([*(pool.map if long else map)(partial(self._row, measurement), parts)])
-        if not np.isfinite(rows).all():
+            rows = (pool.map if long else map)(partial(self._row, measurement), starts)
+            features = Features.concatenate(rows)
+        if not np.isfinite(features.values).all():
             raise RecordingError("its values are too large to be a vibration signal")
-        return rows
+        return features
 
     @cached_property
     def curves(self) -> list[tuple[str, Curve]]:
         """Each family's curves in column order, as found on a window of noise."""
         noise = np.random.default_rng(0).normal(size=(self.spec.n_channels, self.window))
         # Fast enough for whole turns of every gear: only the names and shapes matter here.
-        periods = gears.gear_periods(self.gear_pairs)
-        angle = ShaftAngle.steady(4 * max(periods, default=1) / self.window, self.window)
-        return list(self._curves(noise, angle if self.follows_shaft else None))
+        turns = 4 * max(self.drivetrain.stage_periods, default=1)
+        angle = ShaftAngle.steady(turns / self.window, self.window)
+        return list(self._curves(noise, angle if self.speed else None))
 
     @cached_property
-    def columns(self) -> list[Column]:
-        return [Column("", "speed", "rpm", -1, False)] + [
-            Column(family, curve.title, point, channel, curve.is_power)
+    def schema(self) -> Schema:
+        return Schema(
+            Feature(family, curve.kind, curve.title, point, channel, curve.part, curve.is_power)
             for family, curve in self.curves
             for channel in range(self.spec.n_channels)
             for point in curve.points
-        ]
-
-    @property
-    def names(self) -> list[str]:
-        """What an analyst would call each column."""
-        named = [f"channel {c.channel + 1}: {c.title}: {c.point}" for c in self.columns[1:]]
-        return ["measured rpm", *named]
+        )
 
     @np.errstate(over="ignore", invalid="ignore")  # `extract` refuses the result
-    def _row(self, measurement: Measurement, part: slice) -> np.ndarray:
-        angle = self._angle(measurement, part) if self.follows_shaft else None
-        rpm = angle.turns_per_sample * 60 * self.spec.sample_rate if angle else 0
-        curves = self._curves(measurement.vibration[:, part], angle)
-        return np.concatenate(
-            [[rpm], *(curve.values.ravel() for _, curve in curves)], dtype=np.float32
+    def _row(self, measurement: Measurement, start: int) -> Features:
+        window, rate = measurement.cut(slice(start, start + self.window)), self.spec.sample_rate
+        angle, rpm, source = None, math.nan, "unknown"
+        if self.speed:
+            angle = self.speed.resolve(window, self.spec.setup.tacho, self.drivetrain)
+            rpm, source = angle.turns_per_sample * 60 * rate, angle.source
+        values = [curve.values.ravel() for _, curve in self._curves(window.vibration, angle)]
+        return Features(
+            np.concatenate(values, dtype=np.float32)[None],
+            np.array([rpm], np.float32),
+            np.array([SPEED_SOURCES.index(source)], np.uint8),
+            np.array([start / rate], np.float32),
         )
 
     def _curves(self, samples: np.ndarray, angle: ShaftAngle | None) -> Iterator[tuple[str, Curve]]:
         rate = self.spec.sample_rate
-        window = Window(samples, rate, self.wavelet, self.level, angle, self.gear_pairs)
-        return ((family, curve) for family in self.families for curve in FAMILIES[family](window))
-
-    def _angle(self, measurement: Measurement, part: slice) -> ShaftAngle:
-        """By the tachometer if it works, else by the gear mesh, else by the stated speed."""
-        tacho = self.spec.setup.tacho
-        if tacho and measurement.tacho is not None:
-            angle = angle_from_tacho(measurement.tacho[part], tacho.pulses_per_rev)
-            if angle:
-                return angle
-        stated = None if self.guessed else measurement.rpm
-        bounds = (stated, stated) if stated else self.rpm_range
-        if not bounds:
-            raise RecordingError("its tachometer gives no regular pulses, and it states no rpm")
-        slow, fast = (rpm / 60 / self.spec.sample_rate for rpm in bounds)
-        vibration = measurement.vibration[:, part]
-        if fast > TOP / 2:
-            raise RecordingError(f"at {bounds[1]:,.0f} rpm the shaft outruns the sample rate")
-        lowest = FEWEST_TEETH / vibration.shape[-1]
-        audible = [o for o in gears.mesh_orders(self.gear_pairs) if lowest < o * slow < TOP / 2]
-        if audible:
-            return angle_from_mesh(vibration, audible, slow / _NOMINAL_ERROR, fast * _NOMINAL_ERROR)
-        if fast > slow * _NOMINAL_ERROR:
-            raise RecordingError("it states no rpm, and the model was trained at several speeds")
-        return ShaftAngle.steady((slow + fast) / 2, vibration.shape[-1])
+        window = Window(samples, rate, self.wavelet, self.level, angle, self.drivetrain)
+        known = {"speed if known": True, "speed": angle, "gears": self.drivetrain.stages}
+        for name in self.families:
+            if all(known[need] for need in needs_of(FAMILIES[name])):
+                yield from ((name, curve) for curve in FAMILIES[name](window))

@@ -1,6 +1,7 @@
 """The features of a whole data set, computed once for each content and stored as Parquet."""
 
 import io
+import json
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -10,28 +11,49 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pydantic import TypeAdapter
 
 from sfd_core.data.cache import Cache, Progress, Transient, cache_key
-from sfd_core.data.dataset import Dataset
-from sfd_core.data.files import write_atomically
+from sfd_core.data.dataset.table import Dataset
 from sfd_core.data.hashing import file_hash
 from sfd_core.data.quality import prepare
 from sfd_core.errors import DatasetError, RecordingError
 from sfd_core.features.extractor import Extractor
-from sfd_core.features.spectra import ENTROPY
+from sfd_core.features.schema import Features
+from sfd_core.storage import format1
+from sfd_core.storage.codec import decode, to_json
+from sfd_core.storage.files import write_atomically
 
-FORMAT = 1
+FORMAT = 2
 _FEATURES, _PROBLEM = b"F", b"P"  # the first byte of a cached result
+_CONTENT = ("signal_id", "channel_names", "channel_units", "sample_rate", "rpm")
 
 
 @dataclass(frozen=True, eq=False)
 class FeatureTable:
-    """Recordings with one (windows, features) array each, and those that cannot be judged."""
+    """Recordings with their features, and those that cannot be judged.
+
+    Attributes
+    ----------
+    recordings : DataFrame
+        One row a recording: `file`, `faults`, `unit`, `group`, `split` and its conditions.
+    windows : list of Features
+        The features of each of those rows, one row a window.
+    rejected : DataFrame
+        The recordings that cannot be judged, each with its `problem`.
+
+    Examples
+    --------
+    >>> from sfd_core import train
+    >>> _, features = train("data/bench")
+    >>> set(features.split("test").recordings["split"])
+    {'test'}
+    >>> features.to_frame().filter(like="fuzzy entropy").shape[1]
+    16
+    """
 
     extractor: Extractor
     recordings: pd.DataFrame
-    windows: list[np.ndarray]
+    windows: list[Features]
     rejected: pd.DataFrame
     computed: int
     """How many of the recordings were not in the cache."""
@@ -55,25 +77,28 @@ class FeatureTable:
         )
 
     def split(self, name: str) -> Self:
+        """The recordings of "train", "val" or "test"."""
         rejected = self.rejected[self.rejected["split"] == name]
         return replace(self.select(self.recordings["split"] == name), rejected=rejected)
 
-    def stack(self, most: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+    def stack(self, most: int | None = None) -> tuple[Features, np.ndarray]:
         """All windows, or up to `most` spread over each recording, and each one's recording."""
         kept = [w[:: -(-len(w) // (most or len(w)))] for w in self.windows]
         owner = np.repeat(np.arange(len(kept)), [len(w) for w in kept])
-        return np.vstack(kept or [np.empty((0, len(self.extractor.columns)), np.float32)]), owner
+        empty = Features.unpack(np.empty(0, np.float32), len(self.extractor.schema))
+        return Features.concatenate([empty, *kept]), owner
 
     def to_frame(self) -> pd.DataFrame:
         """One row a window: its recording's labels, then each feature under its name."""
-        values, owner = self.stack()
+        features, owner = self.stack()
         labels = self.recordings.iloc[owner].reset_index(drop=True)
-        return pd.concat([labels, pd.DataFrame(values, columns=self.extractor.names)], axis=1)
+        values = pd.DataFrame(features.values, columns=[f.name for f in self.extractor.schema])
+        return pd.concat([labels, pd.Series(features.rpm, name="measured rpm"), values], axis=1)
 
     def band_entropy(self) -> pd.DataFrame:
         """The mean entropy of each wavelet packet band, by label set and channel."""
-        columns = [i for i, c in enumerate(self.extractor.columns) if c.title == ENTROPY]
-        means = pd.DataFrame([w[:, columns].mean(axis=0) for w in self.windows], dtype=float)
+        columns = self.extractor.schema.columns("entropy")
+        means = pd.DataFrame([w.values[:, columns].mean(axis=0) for w in self.windows], dtype=float)
         bands = 2**self.extractor.level
         width = self.extractor.spec.sample_rate / 2 / bands
         rows = [
@@ -84,11 +109,11 @@ class FeatureTable:
         return pd.DataFrame(rows, columns=["faults", "channel", "low_hz", "high_hz", "entropy"])
 
     def save(self, path: str | Path) -> None:
-        values = pa.array([w.ravel() for w in self.windows], pa.large_list(pa.float32()))
+        values = pa.array([w.pack() for w in self.windows], pa.large_list(pa.float32()))
         table = pa.Table.from_pandas(self.recordings, preserve_index=False)
         about = {
             "sfd_format": str(FORMAT),
-            "extractor": TypeAdapter(Extractor).dump_json(self.extractor),
+            "extractor": to_json(self.extractor),
             "rejected": self.rejected.to_parquet(index=False),
             "computed": str(self.computed),
         }
@@ -100,14 +125,17 @@ class FeatureTable:
     def load(cls, path: str | Path) -> Self:
         table = pq.read_table(path)
         about = table.schema.metadata or {}
-        if about.get(b"sfd_format") != str(FORMAT).encode():
+        if (version := about.get(b"sfd_format")) not in (b"1", str(FORMAT).encode()):
             raise DatasetError(f"{path} is no feature table that this version of sfd can read")
-        extractor = TypeAdapter(Extractor).validate_json(about[b"extractor"])
-        width = len(extractor.columns)
+        tree, recordings = json.loads(about[b"extractor"]), table.drop_columns("_features")
+        extractor = decode(format1.extractor(tree) if version == b"1" else tree)
+        width, packed = len(extractor.schema), [row.values.to_numpy() for row in table["_features"]]
+        if version == b"1":
+            packed = [format1.packed_features(each, width) for each in packed]
         return cls(
             extractor,
-            table.drop_columns("_features").to_pandas(),
-            [row.values.to_numpy().reshape(-1, width) for row in table["_features"]],
+            recordings.to_pandas(),
+            [Features.unpack(each, width) for each in packed],
             pd.read_parquet(io.BytesIO(about[b"rejected"])),
             int(about[b"computed"]),
         )
@@ -125,11 +153,13 @@ def extract_features(
     if "split" not in recordings:
         recordings = recordings.assign(split="")
     readable = recordings[recordings["problem"] == ""]
-    jobs = readable[["file", "sha256", "rpm", "sample_rate"]].to_dict("records")
+    jobs = readable[["file", "sha256", *_CONTENT]].to_dict("records")
     # The range of speeds grows with the data, but matters only where a recording states none.
-    stated, unstated = cache_key(replace(extractor, rpm_range=None)), cache_key(extractor)
+    speed = extractor.speed
+    any_range = replace(speed, rpm_range=None) if speed and not speed.guessed else speed
+    stated, unstated = to_json(replace(extractor, speed=any_range)), to_json(extractor)
     keys = [
-        cache_key(stated if job["rpm"] > 0 else unstated, dataset.setup, *_content(job))
+        cache_key(FORMAT, stated if job["rpm"] > 0 else unstated, [job[key] for key in _CONTENT])
         for job in jobs
     ]
     work = partial(_compute, replace(dataset, table=dataset.table.iloc[:0]), extractor)
@@ -140,16 +170,12 @@ def extract_features(
     recordings.loc[readable.index, "problem"] = problems
     usable = recordings["problem"] == ""
     windows = [
-        np.frombuffer(result[1:], "<f4").reshape(-1, len(extractor.columns))
+        Features.unpack(np.frombuffer(result[1:], "<f4"), len(extractor.schema))
         for result in results
         if result[:1] == _FEATURES
     ]
     kept = recordings[usable].reset_index(drop=True)
     return FeatureTable(extractor, kept, windows, recordings[~usable], computed)
-
-
-def _content(row: dict[str, Any]) -> tuple[str, float, float]:
-    return row["sha256"], float(row["rpm"]), float(row["sample_rate"])
 
 
 def _compute(dataset: Dataset, extractor: Extractor, row: dict[str, Any]) -> bytes:
@@ -163,4 +189,4 @@ def _compute(dataset: Dataset, extractor: Extractor, row: dict[str, Any]) -> byt
         features = extractor.extract(prepare(recording, extractor.spec))
     except RecordingError as error:
         return _PROBLEM + str(error).encode()
-    return _FEATURES + features.astype("<f4").tobytes()
+    return _FEATURES + features.pack().tobytes()

@@ -11,9 +11,26 @@ from sfd_core.features.series import as_series
 def packet_bands(x: ArrayLike, wavelet: str, level: int) -> NDArray[np.float64]:
     """The wavelet packet coefficients of each series, in order of frequency.
 
-    Turns (..., n) into (..., 2**level, n // 2**level); a lone column (n, 1) is one series.
-    The last n % 2**level samples are left out, because padding would invent signal. With an
-    orthogonal wavelet, such as "db4", the bands hold exactly the energy of the rest.
+    With an orthogonal wavelet, such as "db4", the bands hold exactly the signal's energy.
+
+    Parameters
+    ----------
+    x : array_like of shape (..., n)
+        A lone column (n, 1) is one series. The last n % 2**level samples are left out, because
+        padding would invent signal.
+    wavelet : str
+        A discrete wavelet of PyWavelets.
+    level : int
+        How often each band is halved.
+
+    Returns
+    -------
+    ndarray of shape (..., 2**level, n // 2**level)
+
+    Examples
+    --------
+    >>> packet_bands(np.ones((2, 2048)), "db4", 3).shape
+    (2, 8, 256)
     """
     if wavelet not in pywt.wavelist(kind="discrete"):
         raise SfdError(f"{wavelet!r} is not a discrete wavelet; try 'db4'")

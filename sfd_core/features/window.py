@@ -1,28 +1,52 @@
 """What a feature family takes (a window) and what it gives (curves)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from scipy import fft
 
-from sfd_core.features.angle import ShaftAngle
+from sfd_core.drivetrain.drivetrain import Drivetrain
+from sfd_core.features.schema import Kind
+from sfd_core.features.speed.angle import ShaftAngle
 
-# Band edges are shares of the Nyquist frequency. Above this one, anti-alias filters differ.
 TOP = 0.8
+"""The highest share of the Nyquist frequency in use: above it, anti-alias filters differ."""
 
 
 @dataclass(frozen=True)
 class Window:
-    """A stretch of vibration, (channels, n), with what is known of the machine."""
+    """A stretch of vibration, with what is known of the machine.
+
+    Attributes
+    ----------
+    vibration : ndarray of shape (channels, n)
+        Without its offset.
+    sample_rate : float
+        In Hz.
+    wavelet, level : str, int
+        Of the model's wavelet packets.
+    angle : ShaftAngle or None
+        Where the input shaft stood at each moment, if its speed is known.
+    drivetrain : Drivetrain
+        The gears and bearings, as far as they are known.
+
+    Examples
+    --------
+    >>> tone = np.sqrt(2) * np.sin(2 * np.pi * 100 * np.arange(8000) / 8000)
+    >>> window = Window(tone[None], 8000, "db4", 3)
+    >>> int(np.abs(window.spectrum).argmax())
+    100
+    """
 
     vibration: np.ndarray
     sample_rate: float
     wavelet: str
     level: int
     angle: ShaftAngle | None = None
-    gear_pairs: tuple[tuple[int, int], ...] = ()
+    drivetrain: Drivetrain = Drivetrain()  # noqa: RUF009 (it is frozen)
 
     @cached_property
     def spectrum(self) -> np.ndarray:
@@ -42,10 +66,29 @@ class Window:
 
 @dataclass(frozen=True)
 class Curve:
-    """Features of one kind for each channel: `values` is (channels, len(points)).
+    """Features of one kind for each channel.
 
-    A power grows with the square of the sensor's gain, and the powers of independent sources
-    add, which is what compounds are synthesised from. Other values have no unit.
+    Parameters
+    ----------
+    title : str
+        What an analyst would call the curve.
+    points : sequence of str
+        A name for each point on it.
+    values : ndarray of shape (channels, len(points))
+    is_power : bool
+        A power grows with the square of the sensor's gain, and the powers of independent sources
+        add, which is what compounds are synthesised from. Other values have no unit.
+    axis : (str, ndarray), optional
+        The label and the positions of the points, where the curve is worth drawing.
+    kind : str
+        What the library looks the features up by.
+    part : str
+        The part of the drivetrain that the curve watches, such as "stage1.driving.tooth".
+
+    Examples
+    --------
+    >>> Curve("crest factor", ["whole band"], np.array([[3.1], [2.9]]), is_power=False).kind
+    'other'
     """
 
     title: str
@@ -53,7 +96,26 @@ class Curve:
     values: np.ndarray
     is_power: bool = True
     axis: tuple[str, np.ndarray] | None = None
-    """The label and the positions of the points, where the curve is worth drawing."""
+    kind: Kind = "other"
+    part: str = ""
+
+
+Family = Callable[[Window], Iterator[Curve]]
+Need = Literal["speed if known", "speed", "gears"]
+
+
+def needs(*wanted: Need) -> Callable[[Family], Family]:
+    """Declare what a family needs. It is left out on a machine of which that is not known."""
+
+    def declare(family: Family) -> Family:
+        vars(family)["needs"] = frozenset(wanted)
+        return family
+
+    return declare
+
+
+def needs_of(family: Family) -> frozenset[Need]:
+    return getattr(family, "needs", frozenset())
 
 
 def band_sums(power: np.ndarray, edges: np.ndarray) -> np.ndarray:

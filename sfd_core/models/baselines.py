@@ -16,8 +16,8 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from sfd_core.models.coupling import fuse
-from sfd_core.models.sbelm import SBELMClassifier
+from sfd_core.models.sbelm.classifier import SBELMClassifier
+from sfd_core.models.sbelm.coupling import fuse
 
 
 class PNN(ClassifierMixin, BaseEstimator):

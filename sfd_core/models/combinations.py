@@ -6,50 +6,53 @@ from typing import Self
 import numpy as np
 from scipy.special import logsumexp
 
-from sfd_core.models.coupling import couple
+from sfd_core.models.sbelm.coupling import couple
+from sfd_core.storage.codec import stored
 
-MOST = 5000  # every combination of 12 faults, or any three of 31
+MAX_SETS = 5000  # every combination of 12 faults, or any three of 31
 # A fault that was never recorded alone is known only with its companions, so a new combination
 # that holds one needs far stronger evidence.
-_UNPROVEN_DOUBT = 8.0
+_NEVER_ALONE_PENALTY = 8.0  # in log-odds
+# At most this share of real held-out rows may give the unrecorded sets more than these log-odds.
 _MISTAKEN, _MISTAKEN_LOG_ODDS = 0.02, -1.0
 _ROWS_AT_ONCE = 512
 
 
+@stored("combinations")
 @dataclass(frozen=True, eq=False)
 class Combinations:
     """The `seen` recorded label sets, healthy first, and then their unions: (sets, faults)."""
 
     members: np.ndarray
     seen: int
-    doubt: float = 0.0
+    prior_penalty: float = 0.0
     """The log-odds that are taken off every set that was never recorded."""
 
     @classmethod
     def of(cls, recorded: np.ndarray) -> Self:
         """Unions of two recorded sets, then of three, for as long as a whole round fits."""
         members = newest = recorded
-        while len(newest) and len(newest) * len(recorded) < 40 * MOST:
+        while len(newest) and len(newest) * len(recorded) < 40 * MAX_SETS:
             unions = (newest[:, None] | recorded).reshape(-1, recorded.shape[1])
             both = np.vstack([members, unions])
             first = np.sort(np.unique(np.packbits(both, axis=1), axis=0, return_index=True)[1])
-            if len(first) > MOST:
+            if len(first) > MAX_SETS:
                 break
             members, newest = both[first], both[first[len(members) :]]
         return cls(members, len(recorded))
 
-    def doubting(self, head_logits: np.ndarray) -> Self:
-        """Doubt new sets just enough that these real, held-out rows are seldom taken for one.
+    def penalised(self, head_logits: np.ndarray) -> Self:
+        """With the least prior penalty under which these held-out rows seldom get a new set.
 
         Heads that cannot tell two faults apart would otherwise hedge by naming both.
         """
         if len(self.members) == self.seen:
             return self
-        log_chances = self._log_chances(head_logits[:: -(-len(head_logits) // 2000)])
-        recorded, new = np.split(log_chances, [self.seen], axis=1)
+        log_posterior = self._log_posterior(head_logits[:: -(-len(head_logits) // 2000)])
+        recorded, new = np.split(log_posterior, [self.seen], axis=1)
         log_odds = logsumexp(new, axis=1) - logsumexp(recorded, axis=1)
         excess = np.quantile(log_odds, 1 - _MISTAKEN, method="higher") - _MISTAKEN_LOG_ODDS
-        return replace(self, doubt=max(float(excess), 0.0))
+        return replace(self, prior_penalty=max(float(excess), 0.0))
 
     def probabilities(
         self, pair_logits: np.ndarray | None, head_logits: np.ndarray | None
@@ -65,20 +68,20 @@ class Combinations:
         parts = []
         for start in range(0, len(head_logits), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
-            log_chances = self._log_chances(head_logits[rows])
-            chances = np.exp(log_chances - log_chances.max(axis=1, keepdims=True))
+            log_posterior = self._log_posterior(head_logits[rows])
+            posterior = np.exp(log_posterior - log_posterior.max(axis=1, keepdims=True))
             if pair_logits is not None:
-                recorded = chances[:, : self.seen]
+                recorded = posterior[:, : self.seen]
                 recorded[:] = recorded.sum(axis=1, keepdims=True) * couple(pair_logits[rows])
-            parts.append(chances @ labels / chances.sum(axis=1, keepdims=True))
+            parts.append(posterior @ labels / posterior.sum(axis=1, keepdims=True))
         return np.vstack(parts).clip(0, 1)
 
-    def doubt_in(self, members: np.ndarray) -> np.ndarray:
+    def penalty_of(self, members: np.ndarray) -> np.ndarray:
         """The log-odds that each of these sets loses if it was never recorded."""
         recorded = self.members[: self.seen]
         alone = recorded[recorded.sum(axis=1) == 1].any(axis=0)
-        return self.doubt + _UNPROVEN_DOUBT * (members & ~alone).any(axis=1)
+        return self.prior_penalty + _NEVER_ALONE_PENALTY * (members & ~alone).any(axis=1)
 
-    def _log_chances(self, head_logits: np.ndarray) -> np.ndarray:
-        doubt = np.r_[np.zeros(self.seen), self.doubt_in(self.members[self.seen :])]
-        return head_logits @ self.members.T - doubt
+    def _log_posterior(self, head_logits: np.ndarray) -> np.ndarray:
+        penalty = np.r_[np.zeros(self.seen), self.penalty_of(self.members[self.seen :])]
+        return head_logits @ self.members.T - penalty

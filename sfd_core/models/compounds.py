@@ -6,28 +6,28 @@ adds to one, and thousands of them cost less than reading one file.
 
 import numpy as np
 
-from sfd_core.features.extractor import Column
+from sfd_core.features.schema import Features, Schema
 from sfd_core.models.examples import FOLDS, NEVER_HELD_OUT, Examples
 
-_PARTS = (0.1, 0.25, 0.4, 0.25)  # how often none, one, two and three label sets are mixed
+_MIX = (0.1, 0.25, 0.4, 0.25)  # how often none, one, two and three label sets are mixed
 _MILDEST, _WORST = 0.25, 1.5  # of the recorded excess power; faults mask more than they amplify
 _INTERACTION = 0.4  # how much each curve's excess varies on its own, in natural logarithms
-_MATCHING_SPEED = 0.03
-_FARTHEST_SPEED = 0.1
+_MATCHING_SPEED = 0.03  # the relative difference at which two speeds still sound alike
+_FARTHEST_SPEED = 0.1  # recordings farther apart in speed are never mixed
 
 
 def synthesise(
-    examples: Examples, columns: list[Column], count: int, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    examples: Examples, schema: Schema, count: int, rng: np.random.Generator
+) -> tuple[Features, np.ndarray, np.ndarray]:
     """Features, present faults (rows, faults) and folds of about `count` synthetic units.
 
-    A unit's parts all come from one fold, so that it can be held out with them. Healthy and
+    A unit's donors all come from one fold, so that it can be held out with them. Healthy and
     single-fault units are made in the same way, so that "was mixed" predicts nothing.
     """
-    is_power = np.array([column.is_power for column in columns])
-    curve = np.unique([column.title for column in columns], return_inverse=True)[1][is_power]
-    speed = np.log(examples.features[:, 0] + 1)
-    powers = np.maximum(examples.features[:, is_power], 1e-36)
+    is_power = schema.is_power
+    curve = np.unique([feature.title for feature in schema], return_inverse=True)[1][is_power]
+    speed = np.nan_to_num(np.log(examples.features.rpm + 1))
+    powers = np.maximum(examples.features.values[:, is_power], 1e-36)
     healthy = _healthy_at_speed(powers, speed, examples.healthy)
     fold = np.repeat(np.unique(examples.fold % FOLDS), count // FOLDS)
     donors = np.vstack(
@@ -36,9 +36,9 @@ def synthesise(
     base = donors[:, 0]
     mixed = np.minimum(powers[base] / healthy[base], 1)
     present = np.zeros((len(donors), len(examples.faults)), bool)
-    for part in donors.T:
-        used = part >= 0
-        rows = part[used]
+    for donor in donors.T:
+        used = donor >= 0
+        rows = donor[used]
         severity = rng.uniform(np.log(_MILDEST), np.log(_WORST), (len(rows), 1))
         gain = np.exp(severity + _INTERACTION * rng.normal(size=(len(rows), curve.max() + 1)))
         mixed[used] += gain.astype(np.float32)[:, curve] * np.maximum(
@@ -46,7 +46,7 @@ def synthesise(
         )
         present[used] |= examples.members[examples.label[rows]]
     features = examples.features[base]
-    features[:, is_power] = mixed * healthy[base]
+    features.values[:, is_power] = mixed * healthy[base]
     return features, present, fold
 
 
@@ -62,18 +62,18 @@ def _healthy_at_speed(powers: np.ndarray, speed: np.ndarray, healthy: np.ndarray
 def _donors(
     examples: Examples, speed: np.ndarray, fold: int, count: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """(count, 3) rows of different label sets at one speed; -1 where a unit has fewer parts."""
+    """(count, 3) rows of different label sets at one speed; -1 where a unit has fewer."""
     pool = np.flatnonzero(np.isin(examples.fold, (fold, NEVER_HELD_OUT)))
     classes = np.unique(examples.label[pool])
     # Faulty classes in random order, then the healthy one, which comes first for a healthy unit.
-    parts = rng.choice(len(_PARTS), count, p=_PARTS)
+    size = rng.choice(len(_MIX), count, p=_MIX)
     lots = rng.random((count, len(classes)))
-    lots[:, classes == 0] = np.where(parts, 2, -1)[:, None]
+    lots[:, classes == 0] = np.where(size, 2, -1)[:, None]
     drawn = classes[lots.argsort(axis=1)]
-    donors = np.full((count, len(_PARTS) - 1), -1)
+    donors = np.full((count, len(_MIX) - 1), -1)
     for place in range(min(donors.shape[1], len(classes))):
         for each in classes:
-            units = np.flatnonzero((drawn[:, place] == each) & ((place < parts) | (place == 0)))
+            units = np.flatnonzero((drawn[:, place] == each) & ((place < size) | (place == 0)))
             rows = pool[examples.label[pool] == each]
             gap = np.abs(speed[rows] - speed[donors[units, :1]]) * (place > 0)
             pick = (rng.gumbel(size=gap.shape) - (gap / _MATCHING_SPEED) ** 2).argmax(axis=1)

@@ -5,14 +5,15 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from sfd_core.data.labels import parse_faults
+from sfd_core.data.labels.names import parse_faults
+from sfd_core.features.schema import Features
 
 if TYPE_CHECKING:
     from sfd_core.features.table import FeatureTable
 
 FOLDS = 5
 NEVER_HELD_OUT = -1
-_SPEED_GAP = 1.04
+_SPEED_GAP = 1.04  # speeds closer than this are one setting of the bench
 _WINDOWS_A_RECORDING = 32  # more add time, not knowledge
 
 
@@ -20,7 +21,7 @@ _WINDOWS_A_RECORDING = 32  # more add time, not knowledge
 class Examples:
     """One row a window. Label set 0 is the healthy one."""
 
-    features: np.ndarray
+    features: Features
     label_sets: tuple[tuple[str, ...], ...]
     label: np.ndarray
     recording: np.ndarray
@@ -33,7 +34,7 @@ class Examples:
         label_sets = tuple(sorted(set(named), key=lambda faults: (len(faults), faults)))
         label = np.array([label_sets.index(faults) for faults in named])
         group = np.unique(table.recordings["group"].to_numpy(str), return_inverse=True)[1]
-        speed = speed_steps(np.array([windows[:, 0].mean() for windows in table.windows]))
+        speed = speed_steps(np.array([windows.rpm.mean() for windows in table.windows]))
         # Without units, recordings at one speed may be near copies: hold out whole speeds.
         by_speed = speed.max() >= 2 and (table.recordings["unit"] == "").all()
         fold = _deal(label, speed if by_speed else group, np.random.default_rng(seed))
@@ -56,7 +57,7 @@ class Examples:
 
 
 def speed_steps(rpm: np.ndarray) -> np.ndarray:
-    """Number the distinct speeds at which a bench was run, from 0."""
+    """Number the distinct speeds at which a bench was run, from 0. Unknown ones are all 0."""
     ranked = np.sort(rpm)
     return np.searchsorted(ranked[1:][ranked[1:] > ranked[:-1] * _SPEED_GAP], rpm, side="right")
 

@@ -6,56 +6,57 @@ import numpy as np
 from scipy.optimize import nnls
 from sklearn.linear_model import Ridge
 
-from sfd_core.features.extractor import Column
+from sfd_core.features.schema import Features, Schema
 from sfd_core.models.combinations import Combinations
 from sfd_core.models.compounds import synthesise
 from sfd_core.models.examples import NEVER_HELD_OUT, Examples
-from sfd_core.models.network import Network
-from sfd_core.models.pairwise import PairwiseSBELM
-from sfd_core.models.sbelm import SBELMClassifier
+from sfd_core.models.sbelm.classifier import SBELMClassifier
+from sfd_core.models.sbelm.network import Network
+from sfd_core.models.sbelm.pairwise import PairwiseSBELM
 from sfd_core.models.scaling import Scaling
-from sfd_core.models.scorers import CalibratedScorer, FusedScorer, HeldOut, Projection, Stage
+from sfd_core.models.scorers import CalibratedScorer, Ensemble, FusedScorer, HeldOut, Projection
 from sfd_core.settings import Settings
 
 # Ridge penalties for each row. The heads must survive interactions that nobody recorded.
 _CLASS_SHRINKAGE, _PRESENCE_SHRINKAGE = 0.5, 5.0
+# Points drawn around each class to centre the pairwise boundaries, and their scatter in units of
+# the real one: new units stray farther than the training units do.
 _DRAWN_A_CLASS, _DRAWN_SCATTER = 60, 2.5
 
 
 def fit_fused(examples: Examples, settings: Settings) -> FusedScorer:
     """The papers' model, on the features as they are."""
     model = PairwiseSBELM(settings.n_hidden, guided=False, random_state=settings.seed)
-    model.fit(examples.features[:, 1:], examples.label)
+    model.fit(examples.features.values, examples.label)
     return FusedScorer(model.network_, model.class_counts_, examples.members)
 
 
 def fit_calibrated(
-    examples: Examples, scaling: Scaling, columns: list[Column], settings: Settings
+    examples: Examples, scaling: Scaling, schema: Schema, settings: Settings
 ) -> tuple[CalibratedScorer, HeldOut]:
     """The default model, and its out-of-fold scores on real and synthetic units."""
     features, present, fold = examples.features, examples.members[examples.label], examples.fold
     rng = np.random.default_rng(settings.seed)
-    with_heads = settings.presence_heads and scaling.is_power.any()
+    with_heads = scaling.is_power.any()
     if with_heads and settings.synthetic_compounds:
-        mixed = synthesise(examples, columns, settings.synthetic_compounds, rng)
-        real = features, present, fold
-        features, present, fold = map(np.concatenate, zip(real, mixed, strict=True))
+        mixed, faults, folds = synthesise(examples, schema, settings.synthetic_compounds, rng)
+        features = Features.concatenate([features, mixed])
+        present, fold = np.vstack([present, faults]), np.r_[fold, folds]
     standardised = scaling.standardise(features)
 
     combinations = Combinations.of(examples.members)
-    pairwise = presence = pair_logits = head_logits = None
+    presence = head_logits = None
     if with_heads:
         presence, head_logits = _fit_presence(
             standardised, present, fold, scaling.is_power, settings
         )
-        combinations = combinations.doubting(head_logits[: len(examples.label)])
-    if settings.pairwise_models or not with_heads:
-        pairwise, pair_logits = _fit_pairwise(standardised, examples, fold, columns, settings)
+        combinations = combinations.penalised(head_logits[: len(examples.label)])
+    pairwise, pair_logits = _fit_pairwise(standardised, examples, fold, schema, settings)
     recording = np.r_[examples.recording, np.full(len(fold) - len(examples.fold), -1)]
     scores = combinations.probabilities(pair_logits, head_logits).astype(np.float32)
-    # Synthetic units stand in for compounds, as often as the model believes in those. Else the
-    # thresholds would sink until they had undone its doubt.
-    believed = rng.random(len(present)) < np.exp(-combinations.doubt_in(present))
+    # Synthetic compounds help to tune the thresholds, but only as often as the prior expects them.
+    # With more, the thresholds would sink until they had cancelled the prior penalty.
+    believed = rng.random(len(present)) < np.exp(-combinations.penalty_of(present))
     stand_ins = np.flatnonzero((recording < 0) & (present.sum(axis=1) > 1) & believed)
     # Nor may they outnumber the real units, or rejecting a healthy one would cost nothing.
     stand_ins = rng.permutation(stand_ins)[: examples.recording.max() + 1]
@@ -70,7 +71,7 @@ def _fit_presence(
     fold: np.ndarray,
     is_power: np.ndarray,
     settings: Settings,
-) -> tuple[Stage, np.ndarray]:
+) -> tuple[Ensemble, np.ndarray]:
     """One "present or not" SBELM a fault, on the powers, since only they can be synthesised."""
     projection, scores = _project(standardised, present, fold, is_power, _PRESENCE_SHRINKAGE)
 
@@ -78,23 +79,23 @@ def _fit_presence(
         head = SBELMClassifier(settings.n_hidden, direct_links=True, random_state=settings.seed)
         return tuple(head.fit(scores[rows], fault[rows]).network_ for fault in present.T)
 
-    return _stage(projection, scores, fold, fit)
+    return _ensemble(projection, scores, fold, fit)
 
 
 def _fit_pairwise(
     standardised: np.ndarray,
     examples: Examples,
     fold: np.ndarray,
-    columns: list[Column],
+    schema: Schema,
     settings: Settings,
-) -> tuple[Stage, np.ndarray]:
+) -> tuple[Ensemble, np.ndarray]:
     """One SBELM a pair of recorded label sets. Synthetic rows are scored but not learnt from."""
     real, classes = len(examples.label), len(examples.label_sets)
     targets = np.eye(classes)[examples.label]
-    family = np.array([column.family for column in columns])
+    family = np.array([feature.family for feature in schema])
     parts = [
         _project(standardised, targets, fold, family == name, _CLASS_SHRINKAGE)
-        for name in dict.fromkeys(family[1:])
+        for name in dict.fromkeys(family)
     ]
     # Each family counts by what it adds on held-out rows, not by its number of features.
     usual = targets.mean(axis=0)
@@ -117,7 +118,7 @@ def _fit_pairwise(
         model = PairwiseSBELM(settings.n_hidden, direct_links=True, random_state=settings.seed)
         return (model.fit(np.vstack([inputs, points]), np.r_[label, drawn]).network_,)
 
-    return _stage(projection, scores, fold, fit)
+    return _ensemble(projection, scores, fold, fit)
 
 
 def _project(
@@ -144,16 +145,16 @@ def _project(
     return whole, scores
 
 
-def _stage(
+def _ensemble(
     projection: Projection,
     scores: np.ndarray,
     fold: np.ndarray,
     fit: Callable[[np.ndarray], tuple[Network, ...]],
-) -> tuple[Stage, np.ndarray]:
+) -> tuple[Ensemble, np.ndarray]:
     """SBELMs on out-of-fold scores, which calibrates them, and their own out-of-fold logits."""
     networks = fit(np.ones(len(fold), bool))
     logits = np.hstack([network.logits(scores) for network in networks])
     for each in set(fold) - {NEVER_HELD_OUT}:
         held = fold == each
         logits[held] = np.hstack([network.logits(scores[held]) for network in fit(~held)])
-    return Stage(projection, networks), logits
+    return Ensemble(projection, networks), logits

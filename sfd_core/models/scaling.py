@@ -5,13 +5,15 @@ from typing import Self
 
 import numpy as np
 
-from sfd_core.features.extractor import Column
-from sfd_core.features.spectra import LEVEL
+from sfd_core.features.schema import Features, Schema
+from sfd_core.storage.codec import stored
 
 _TELLING_SPEED_SPREAD = 0.03  # speeds that vary by less say little about a trend
 _BORROWED_UNITS = 10  # the weight of the other classes' spread beside the healthy one's
+_LEAST_SPREAD = 0.05, 0.005  # of a log power and of any other value, as a repeat would show
 
 
+@stored("scaling")
 @dataclass(frozen=True, eq=False)
 class Scaling:
     """Each array but `levels` has one entry a feature."""
@@ -21,19 +23,21 @@ class Scaling:
     levels: np.ndarray
     """The column of each channel's noise level, by which its other powers are divided."""
     typical_rpm: float
+    """NaN where speeds are unknown."""
     slope: np.ndarray
+    """How the feature changes with the logarithm of the speed."""
     centre: np.ndarray
     spread: np.ndarray
 
     @classmethod
-    def fit(cls, features: np.ndarray, label: np.ndarray, columns: list[Column]) -> Self:
+    def fit(cls, features: Features, label: np.ndarray, schema: Schema) -> Self:
         """Learn from rows whose `label` is a class number, 0 for healthy."""
-        zeros = np.zeros(len(columns), np.float32)
+        zeros = np.zeros(len(schema), np.float32)
         bare = cls(
-            is_power=np.array([column.is_power for column in columns]),
-            channel=np.array([column.channel for column in columns]),
-            levels=np.flatnonzero([column.title == LEVEL for column in columns]),
-            typical_rpm=float(np.median(features[:, 0])),
+            is_power=schema.is_power,
+            channel=np.array([feature.channel for feature in schema]),
+            levels=schema.columns("noise level"),
+            typical_rpm=features.typical_rpm,
             slope=zeros,
             centre=zeros,
             spread=zeros + 1,
@@ -49,26 +53,26 @@ class Scaling:
         variances = [values[rows].var(axis=0, ddof=1) for rows in classes if rows.sum() > 1]
         healthy = values[label == 0]
         borrowed = _BORROWED_UNITS * np.median(variances or [zeros], axis=0)
-        variance = (len(healthy) * healthy.var(axis=0) + borrowed) / (len(healthy) + 9)
-        least = np.where(bare.is_power, 0.05, 0.005).astype(np.float32)
+        degrees = len(healthy) - 1 + _BORROWED_UNITS
+        variance = (len(healthy) * healthy.var(axis=0) + borrowed) / degrees
+        least = np.where(bare.is_power, *_LEAST_SPREAD).astype(np.float32)
         return replace(bare, slope=slope, centre=healthy.mean(axis=0), spread=variance**0.5 + least)
 
-    def standardise(self, features: np.ndarray) -> np.ndarray:
-        """(rows, features) in healthy standard deviations; the speed's column becomes 0."""
-        relative = np.log(np.maximum(features / self._reference(features), self._faintest()))
-        values = np.where(self.is_power, relative, np.arcsinh(features))
-        values[:, 0] = 0
+    def standardise(self, features: Features) -> np.ndarray:
+        """(rows, features) in healthy standard deviations."""
+        relative = np.log(np.maximum(features.values / self._reference(features), self._faintest()))
+        values = np.where(self.is_power, relative, np.arcsinh(features.values))
         return (values - self._speed(features) * self.slope - self.centre) / self.spread
 
-    def restore(self, standardised: np.ndarray, features: np.ndarray) -> np.ndarray:
+    def restore(self, standardised: np.ndarray, features: Features) -> np.ndarray:
         """The inverse of `standardise`, at the speed and the noise level of these rows."""
         values = standardised * self.spread + self.centre + self._speed(features) * self.slope
         return np.where(self.is_power, np.exp(values) * self._reference(features), np.sinh(values))
 
-    def _reference(self, features: np.ndarray) -> np.ndarray:
+    def _reference(self, features: Features) -> np.ndarray:
         if not len(self.levels):
-            return np.ones_like(features)
-        reference = np.maximum(features[:, self.levels], 1e-36)[:, self.channel]
+            return np.ones_like(features.values)
+        reference = np.maximum(features.values[:, self.levels], 1e-36)[:, self.channel]
         reference[:, self.levels] = 1
         return reference
 
@@ -78,5 +82,6 @@ class Scaling:
         faintest[self.levels] = 1e-36
         return faintest
 
-    def _speed(self, features: np.ndarray) -> np.ndarray:
-        return np.log((features[:, :1] + 1) / np.float32(self.typical_rpm + 1))
+    def _speed(self, features: Features) -> np.ndarray:
+        ratio = (features.rpm[:, None] + 1) / np.float32(self.typical_rpm + 1)
+        return np.nan_to_num(np.log(ratio))

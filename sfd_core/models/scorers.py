@@ -5,14 +5,15 @@ is the healthy one.
 """
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
+from sfd_core.features.schema import Features
 from sfd_core.models.combinations import Combinations
-from sfd_core.models.coupling import fuse
-from sfd_core.models.network import Network
+from sfd_core.models.sbelm.coupling import fuse
+from sfd_core.models.sbelm.network import Network
 from sfd_core.models.scaling import Scaling
+from sfd_core.storage.codec import stored
 
 
 def label_scores(class_scores: np.ndarray, members: np.ndarray) -> np.ndarray:
@@ -21,6 +22,7 @@ def label_scores(class_scores: np.ndarray, members: np.ndarray) -> np.ndarray:
     return np.column_stack([class_scores[:, holds].max(axis=1) for holds in labels.T])
 
 
+@stored("fused")
 @dataclass(frozen=True, eq=False)
 class FusedScorer:
     """The papers' model: one SBELM a pair of classes, fused by sample counts."""
@@ -28,13 +30,13 @@ class FusedScorer:
     pairwise: Network
     class_counts: np.ndarray
     members: np.ndarray
-    kind: Literal["fused"] = "fused"
 
-    def score(self, features: np.ndarray) -> np.ndarray:
-        fused = fuse(self.pairwise.logits(features[:, 1:]), self.class_counts)
+    def score(self, features: Features) -> np.ndarray:
+        fused = fuse(self.pairwise.logits(features.values), self.class_counts)
         return label_scores(fused, self.members)
 
 
+@stored("projection")
 @dataclass(frozen=True, eq=False)
 class Projection:
     """Hundreds of standardised features condensed to one linear score a label or class."""
@@ -46,8 +48,9 @@ class Projection:
         return standardised @ self.weights + self.bias
 
 
+@stored("ensemble")
 @dataclass(frozen=True, eq=False)
-class Stage:
+class Ensemble:
     """A projection, and the SBELMs that turn its scores into log-odds."""
 
     projection: Projection
@@ -62,17 +65,17 @@ class Stage:
         return np.concatenate([network.nodes_kept for network in self.networks])
 
 
+@stored("calibrated")
 @dataclass(frozen=True, eq=False)
 class CalibratedScorer:
     """Presence heads, which reach unseen combinations, and pairwise models of the seen ones."""
 
     scaling: Scaling
     combinations: Combinations
-    pairwise: Stage | None
-    presence: Stage | None
-    kind: Literal["calibrated"] = "calibrated"
+    pairwise: Ensemble | None
+    presence: Ensemble | None
 
-    def score(self, features: np.ndarray) -> np.ndarray:
+    def score(self, features: Features) -> np.ndarray:
         standardised = self.scaling.standardise(features)
         return self.combinations.probabilities(
             self.pairwise.logits(standardised) if self.pairwise else None,
@@ -80,6 +83,7 @@ class CalibratedScorer:
         )
 
 
+@stored("held out")
 @dataclass(frozen=True, eq=False)
 class HeldOut:
     """Scores (rows, labels) of training rows, each from models that never saw its fold."""

@@ -60,7 +60,7 @@ def wpt_entropy_features(
         {
             **chosen,
             "dagster/row_count": len(features),
-            "features": len(features.extractor.names),
+            "features": len(features.extractor.schema),
             "features_computed": features.computed,
             "left_out": table(features.rejected[["file", "problem"]]),
         }

@@ -3,13 +3,13 @@
 import dagster as dg
 import pandas as pd
 
-from sfd_core.data.files import write_atomically
 from sfd_core.diagnoser import Diagnoser
 from sfd_core.errors import ForeignModelError, ModelError
 from sfd_core.evaluation.evaluate import Evaluation, evaluate
-from sfd_core.evaluation.figures import key_figures
-from sfd_core.evaluation.report import render_report
+from sfd_core.evaluation.reports.figures import key_figures
+from sfd_core.evaluation.reports.report import render_report
 from sfd_core.features.table import FeatureTable
+from sfd_core.storage.files import write_atomically
 from sfd_pipeline.assets.metadata import table
 from sfd_pipeline.promotion import Decision, contest
 from sfd_pipeline.session import Session

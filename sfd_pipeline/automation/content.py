@@ -7,8 +7,9 @@ from pathlib import Path
 import pandas as pd
 
 from sfd_core.data.cache import Cache, cache_key
-from sfd_core.data.dataset import Dataset, dataset_files
-from sfd_core.data.survey import fingerprint, survey
+from sfd_core.data.dataset.folder import dataset_files
+from sfd_core.data.dataset.survey import fingerprint, survey
+from sfd_core.data.dataset.table import Dataset
 from sfd_core.errors import SfdError
 
 PATIENCE_SECONDS = 300

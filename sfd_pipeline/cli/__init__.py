@@ -12,7 +12,7 @@ from pathlib import Path
 
 from sfd_core import __version__
 from sfd_pipeline.cli import check, diagnose, evaluate, history, models, run, simulate, study, ui
-from sfd_pipeline.errors import explain
+from sfd_pipeline.errors import user_message
 
 COMMANDS = {
     "run": run.arguments,
@@ -62,6 +62,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as in `sfd diagnose … | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except Exception as error:
-        message = explain(error)
+        message = user_message(error)
         print(f"sfd: {message}" if message else traceback.format_exc(), file=sys.stderr)
     return 2

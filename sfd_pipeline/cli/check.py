@@ -14,7 +14,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def command(args: Namespace) -> int:
-    from sfd_core.data.check import check_dataset
+    from sfd_core.data.dataset.check import check_dataset
     from sfd_pipeline.home import Home
 
     store = Home.resolve(args.home).dataset(args.dataset)

@@ -11,12 +11,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sfd_core.errors import RecordingError
+from sfd_core.storage.files import write_atomically
 from sfd_pipeline.cli.choice import add_model_options, chosen_model
 from sfd_pipeline.cli.output import check_target, print_json, remark, say
 
 if TYPE_CHECKING:
-    from sfd_core.data.dataset import Source
+    from sfd_core.data.dataset.sources import Source
     from sfd_core.diagnoser import Diagnoser
+    from sfd_core.evaluation.reports.verdict_report import EvidencePage
+    from sfd_core.evidence import Evidence
 
 STATUS = {"pass": 0, "faults": 1, "unknown": 1, "invalid": 2}
 
@@ -40,7 +43,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def command(args: Namespace) -> int:
-    from sfd_core.data.dataset import find_recordings
+    from sfd_core.data.dataset.sources import find_recordings
 
     check_target(args.csv, header="file,sha256,model_id,")
     check_target(args.report, suffix=".html", header="<!doctype html>")
@@ -49,9 +52,11 @@ def command(args: Namespace) -> int:
         each._replace(rpm=args.rpm or each.rpm, sample_rate=args.sample_rate or each.sample_rate)
         for each in find_recordings(args.paths)
     ]
-    rows = []
-    for row in diagnose_all(model, sources):
+    rows, page = [], _evidence_page(model) if args.report else None
+    for row, evidence in diagnose_all(model, sources, with_evidence=bool(page)):
         rows.append(row)
+        if page:
+            page.add(row["file"], evidence)
         if args.json:
             print_json(row)
         else:
@@ -61,20 +66,33 @@ def command(args: Namespace) -> int:
         remark(", ".join(f"{counts[verdict]} {verdict}" for verdict in STATUS if counts[verdict]))
     if args.csv:
         _write_csv(rows, model, args.csv)
-    if args.report:
-        _write_report(sources, model, args.report)
+    if page:
+        with write_atomically(args.report) as draft:
+            draft.write_text(page.render(), encoding="utf-8")
     return max(STATUS[row["verdict"]] for row in rows)
 
 
-def diagnose_all(model: "Diagnoser", sources: Sequence["Source"]) -> Iterator[dict[str, Any]]:
-    """A row for each file, in order, worked out on all cores."""
+def diagnose_all(
+    model: "Diagnoser", sources: Sequence["Source"], *, with_evidence: bool = False
+) -> Iterator[tuple[dict[str, Any], "Evidence"]]:
+    """A row for each file, in order, worked out on all cores. Each file is decoded once."""
     from sfd_core.data.hashing import file_hash
+    from sfd_core.decision.verdict import Diagnosis
+    from sfd_core.evidence import Evidence, explain
 
-    def diagnose(source: "Source") -> dict[str, Any]:
-        path, rpm, sample_rate, setup = source
-        found = model.diagnose_file(path, rpm=rpm, sample_rate=sample_rate, setup=setup)
-        identity = {"file": str(path), "sha256": file_hash(path)}
-        return identity | {"model_id": model.model_id} | asdict(found)
+    def examine(source: "Source") -> Evidence:
+        try:
+            recording = model.read(source.path, source.sample_rate, source.setup)
+        except RecordingError as error:
+            return Evidence(Diagnosis.invalid(error))
+        if with_evidence:
+            return explain(model, recording, source.rpm)
+        return Evidence(model.diagnose(recording, rpm=source.rpm))
+
+    def diagnose(source: "Source") -> tuple[dict[str, Any], Evidence]:
+        evidence = examine(source)
+        identity = {"file": str(source.path), "sha256": file_hash(source.path)}
+        return identity | {"model_id": model.model_id} | asdict(evidence.diagnosis), evidence
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         yield from pool.map(diagnose, sources)
@@ -96,19 +114,7 @@ def _write_csv(rows: list[dict[str, Any]], model: "Diagnoser", path: Path) -> No
     write_csv(frame.join(probabilities.rename(columns="p({})".format)), path)
 
 
-def _write_report(sources: Sequence["Source"], model: "Diagnoser", path: Path) -> None:
-    from sfd_core.data.files import write_atomically
-    from sfd_core.decision.verdict import Diagnosis
-    from sfd_core.evaluation.verdict_report import render_verdicts
-    from sfd_core.evidence import Evidence, explain
+def _evidence_page(model: "Diagnoser") -> "EvidencePage":
+    from sfd_core.evaluation.reports.verdict_report import EvidencePage
 
-    def evidence(source: "Source") -> Evidence:
-        try:
-            recording = model.read(source.path, source.sample_rate, source.setup)
-        except RecordingError as error:
-            return Evidence(Diagnosis.invalid(error), None, 0)
-        return explain(model, recording, source.rpm)
-
-    page = render_verdicts(model, ((str(source.path), evidence(source)) for source in sources))
-    with write_atomically(path) as draft:
-        draft.write_text(page, encoding="utf-8")
+    return EvidencePage(model)

@@ -106,12 +106,12 @@ def _announce(champion: "ModelVersion", args: Namespace) -> int:
 
 
 def diff(args: Namespace) -> int:
-    from sfd_core.data.dataset import find_recordings
+    from sfd_core.data.dataset.sources import find_recordings
 
     models = [named_model(args, each, args.paths) for each in (args.first, args.second)]
     recordings = find_recordings(args.paths or [chosen_registry(args).folder()])
     first, second = (
-        ["+".join(row["faults"]) or row["verdict"] for row in diagnose_all(model, recordings)]
+        ["+".join(row["faults"]) or row["verdict"] for row, _ in diagnose_all(model, recordings)]
         for model in models
     )
     rows = [

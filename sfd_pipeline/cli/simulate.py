@@ -20,7 +20,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def command(args: Namespace) -> int:
-    from sfd_core.data.simulate import write_dataset
+    from sfd_core.data.simulation.final_drive import write_dataset
 
     options = {name: vars(args)[name] for name in _OPTIONS if vars(args)[name] is not None}
     with progress_bars() as progress:

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sfd_core.data.files import write_atomically
+from sfd_core.storage.files import write_atomically
 from sfd_pipeline.home import Home
 from sfd_pipeline.links import outside_uri
 

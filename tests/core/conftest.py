@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from sfd_core import preset, train
-from sfd_core.data.simulate import simulate_recording, write_dataset
+from sfd_core.data.simulation.final_drive import simulate_recording, write_dataset
 from sfd_core.training import fit_models, tune_thresholds
 
 

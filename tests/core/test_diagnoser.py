@@ -79,10 +79,10 @@ def test_a_wrong_scale_never_becomes_a_fault(model, new_units, gain):
 @pytest.mark.parametrize(
     ("true", "stated", "message"),
     [
-        (1800, 1800, "1,800 rpm, is far outside the trained"),
+        (1800, 1800, "rpm, is far outside the trained"),
         (1450, None, "do not mesh near"),
         (900, 1200, "do not mesh near"),
-        (1200, 1e9, "far outside"),
+        (1200, 1e9, "outruns the sample rate"),
     ],
 )
 def test_a_far_or_wrong_speed_is_said_so(model, new_units, true, stated, message):
@@ -135,7 +135,7 @@ def test_a_damaged_model_file_is_refused(model_file, tmp_path, seed):
 def test_pickles_newer_formats_and_missing_files_are_refused(tmp_path):
     (tmp_path / "pickle.sfd").write_bytes(pickle.dumps({}))
     np.savez(tmp_path / "objects.npz", header=np.array([{}], object))
-    header = json.dumps({"format": 2, "model": {}}).encode()
+    header = json.dumps({"format": 99, "model": {}}).encode()
     np.savez(tmp_path / "newer.npz", header=np.frombuffer(header, np.uint8))
     for name, message in {
         "pickle.sfd": "no sfd model",
@@ -145,3 +145,18 @@ def test_pickles_newer_formats_and_missing_files_are_refused(tmp_path):
     }.items():
         with pytest.raises(ModelError, match=message):
             Diagnoser.load(tmp_path / name)
+
+
+def test_an_array_of_the_wrong_shape_is_found_on_loading(model_file, tmp_path):
+    with np.load(model_file) as archive:
+        members = dict(archive)
+    widest = max(set(members) - {"header"}, key=lambda name: members[name].size)
+    np.savez(tmp_path / "cut.npz", **members | {widest: members[widest][1:]})
+    with pytest.raises(ModelError, match="damaged"):
+        Diagnoser.load(tmp_path / "cut.npz")
+
+
+def test_the_verdict_says_which_speed_it_used(model, new_units):
+    found = model.diagnose(new_units((), rpm=1230)[0], rpm=1200)
+    assert found.rpm == pytest.approx(1230, rel=0.02)
+    assert found.speed_source == "gear mesh"

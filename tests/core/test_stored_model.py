@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from sfd_core import Diagnoser
-from sfd_core.data.simulate import simulate_recording
+from sfd_core.data.simulation.final_drive import simulate_recording
 
 
 @pytest.mark.parametrize(

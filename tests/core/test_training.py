@@ -8,7 +8,8 @@ import soundfile
 
 from sfd_core import Recording, SfdError, preset, train
 from sfd_core.data.cache import Cache
-from sfd_core.data.simulate import COMPOUNDS, FAULTS, write_dataset
+from sfd_core.data.simulation.final_drive import COMPOUNDS, FAULTS, write_dataset
+from sfd_core.drivetrain.components import GearPair
 
 
 def named(model, recordings):
@@ -101,10 +102,11 @@ def test_it_works_without_geometry_and_says_what_it_lacks(
         (folder / "dataset.toml").unlink()
     cache = Cache(tmp_path / "cache")
     model = train(folder, preset(test_size=0), cache)[0]
-    assert model.extractor.gear_pairs == ((11, 41),)
-    assert model.extractor.rpm_range == pytest.approx((1200, 1200), rel=0.02)
+    assert model.extractor.drivetrain.stages == (GearPair(11, 41),)
+    assert model.extractor.speed.rpm_range == pytest.approx((1200, 1200), rel=0.02)
     assert [note.split()[1] for note in model.notes] == lacks
     assert named(model, new_units(("misalignment",), 3)) == [("misalignment",)] * 3
+    assert model.diagnose(new_units(())[0], rpm=9000).verdict == "invalid"
     pd.read_csv(folder / "labels.csv")[3:].to_csv(folder / "labels.csv", index=False)
     assert train(folder, preset(test_size=0), cache)[1].computed == 0
 
@@ -112,9 +114,9 @@ def test_it_works_without_geometry_and_says_what_it_lacks(
 @pytest.mark.parametrize(
     ("gear_pairs", "rpm", "used", "words"),
     [
-        ([41, 11], 1200, ((11, 41),), "does not fit"),
-        ([13, 43], 1200, ((11, 41),), "does not fit"),
-        ([11, 41], 1430, ((11, 41),), "No gear mesh shows"),
+        ([41, 11], 1200, (GearPair(11, 41),), "does not fit"),
+        ([13, 43], 1200, (GearPair(11, 41),), "does not fit"),
+        ([11, 41], 1430, (GearPair(11, 41),), "No gear mesh shows"),
         ([11, 41], 20, (), "turns a minute"),
     ],
 )
@@ -124,7 +126,7 @@ def test_wrong_teeth_or_speeds_are_noticed(singles, tmp_path, gear_pairs, rpm, u
     sheet.assign(rpm=rpm).to_csv(folder / "labels.csv", index=False)
     (folder / "dataset.toml").write_text(f"gear_pairs = [{gear_pairs}]", encoding="utf-8")
     model = train(folder, preset(test_size=0))[0]
-    assert model.extractor.gear_pairs == used
+    assert model.extractor.drivetrain.stages == used
     assert words in model.notes[0]
 
 
@@ -150,8 +152,8 @@ def test_it_works_on_a_machine_without_gears(tmp_path):
 def test_a_rare_loud_fault_is_not_taken_for_a_wrong_scale(learnt, refit, new_units):
     table = learnt[1].select(np.ones(len(learnt[1])))
     table.recordings.loc[:2, "faults"] = "dry"
-    gain = np.where([column.is_power for column in table.extractor.columns], 400, 1)
-    table.windows[:3] = [(windows * gain).astype(np.float32) for windows in table.windows[:3]]
+    gain = np.where(table.extractor.schema.is_power, 400, 1).astype(np.float32)
+    table.windows[:3] = [replace(each, values=each.values * gain) for each in table.windows[:3]]
     loud = replace(new_units(())[0], samples=20 * new_units(())[0].samples)
     assert refit(table).diagnose(loud).verdict in ("faults", "unknown")
 
@@ -162,7 +164,7 @@ def test_one_mistyped_speed_costs_one_recording(singles, tmp_path):
     sheet.loc[0, "rpm"] = 12
     sheet.to_csv(folder / "labels.csv", index=False)
     model, table = train(folder, preset(test_size=0))
-    assert model.extractor.gear_pairs == ((11, 41),)
+    assert model.extractor.drivetrain.stages == (GearPair(11, 41),)
     assert table.rejected["file"].tolist() == [sheet["file"][0]]
 
 
@@ -182,6 +184,13 @@ def test_both_kinds_of_unit_are_needed(learnt, refit, keep, message):
         ({"false_reject_budget": 5}, "between 0 and 1"),
         ({"name": "hmlc", "false_reject_budget": 0.1}, "use auto"),
         ({"families": ("entropi",)}, "no feature family 'entropi'"),
+        ({"scorer": "calibratd"}, "scorer cannot be 'calibratd'.*'calibrated' or 'fused'"),
+        ({"threshold_search": "swarm"}, "threshold_search cannot be"),
+        ({"wavelets": ("morl",)}, "not a discrete wavelet"),
+        ({"levels": 3}, "levels cannot be 3"),
+        ({"n_hidden": 2.5}, "n_hidden cannot be"),
+        ({"worst_share": 0}, "worst_share cannot be"),
+        ({"hidden": 3}, "no setting 'hidden'"),
     ],
 )
 def test_bad_settings_are_named(singles, options, message):

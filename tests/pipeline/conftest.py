@@ -13,8 +13,8 @@ import pytest
 import soundfile
 from threadpoolctl import threadpool_limits
 
-from sfd_core.data.labels import parse_faults
-from sfd_core.data.simulate import PINION, RING, RPM, SAMPLE_RATE, simulate_recording
+from sfd_core.data.labels.names import parse_faults
+from sfd_core.data.simulation.final_drive import PINION, RING, RPM, SAMPLE_RATE, simulate_recording
 from sfd_pipeline.cli import main
 from sfd_pipeline.home import Home
 

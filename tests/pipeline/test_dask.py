@@ -3,8 +3,8 @@ import pandas as pd
 import psutil
 import pytest
 
-from sfd_core.data.dataset import Dataset
-from sfd_core.data.survey import survey
+from sfd_core.data.dataset.survey import survey
+from sfd_core.data.dataset.table import Dataset
 from sfd_core.diagnoser import Diagnoser
 from sfd_core.features.table import extract_features
 from sfd_pipeline.resources import BenchResource
@@ -44,7 +44,7 @@ def test_the_features_are_the_same_when_a_worker_is_killed(trained, cluster):
     victim.wait(60)
     local = extract_features(dataset, recordings, extractor)
     assert len(local) == 6 * 32
-    np.testing.assert_array_equal(remote.stack()[0], local.stack()[0])
+    np.testing.assert_array_equal(remote.stack()[0].values, local.stack()[0].values)
 
 
 def test_a_scheduler_that_has_gone_gets_a_message(rig):

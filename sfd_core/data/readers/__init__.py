@@ -8,7 +8,7 @@ from pathlib import Path
 from sfd_core.data.readers.contents import MAX_FILE_BYTES, Contents, check_size
 from sfd_core.data.recording import Channels, Recording, same_rate
 from sfd_core.data.setup import Setup
-from sfd_core.errors import RecordingError
+from sfd_core.errors import MissingFileError, RecordingError
 
 # Each module has `read(path, setup) -> Contents`, and is imported on first use.
 READERS = {
@@ -34,10 +34,33 @@ def read_recording(
     *,
     setup: Setup = Setup(),  # noqa: B008 (frozen)
 ) -> Recording:
-    """Every channel of a file in any of the formats in READERS.
+    """Read every channel of a file, in any of the supported formats.
 
-    `sample_rate`, or else the setup's, serves a file that carries no rate, and refines one that
-    carries it rounded. Raises RecordingError, which names the file and the cause.
+    Parameters
+    ----------
+    path : str or Path
+        A WAV, FLAC, text, MATLAB, TDMS, LVM, UFF, NumPy or Parquet file.
+    sample_rate : float, optional
+        In Hz. It serves a file that carries no rate, and refines one that carries it rounded.
+    setup : Setup, optional
+        The keys of a dataset.toml, which can name the variable to read and declare a rate.
+
+    Returns
+    -------
+    Recording
+        With `samples` of shape (channels, n), in the file's own signal unit and rate.
+
+    Raises
+    ------
+    RecordingError
+        If the file cannot be read. The message names the file and the cause.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> np.save("two_channels.npy", np.random.default_rng(0).normal(size=(6000, 2)))
+    >>> read_recording("two_channels.npy", sample_rate=12_000).samples.shape
+    (2, 6000)
     """
     path = Path(path)
     if sample_rate is not None and not math.isnan(sample_rate):
@@ -53,7 +76,7 @@ def read_recording(
             defect=contents.defect,
         )
     except RecordingError as error:
-        raise RecordingError(f"{path.name}: {error}") from error
+        raise type(error)(f"{path.name}: {error}") from error
     except MemoryError as error:
         raise RecordingError(f"{path.name}: there is not enough memory to read it") from error
 
@@ -72,7 +95,7 @@ def _read(path: Path, setup: Setup) -> Contents:
     except (RecordingError, MemoryError, ImportError):
         raise
     except FileNotFoundError as error:
-        raise RecordingError("the file does not exist") from error
+        raise MissingFileError("the file does not exist") from error
     except Exception as error:  # on a damaged file, format libraries raise anything at all
         if isinstance(error, OSError) and error.strerror:
             raise RecordingError(f"it cannot be read: {error.strerror}") from error

@@ -7,7 +7,7 @@ import numpy as np
 
 from sfd_core.data.decoding import parse_rate, squash
 from sfd_core.data.recording import RATE_TOLERANCE, same_rate
-from sfd_core.data.units import SECONDS, seconds_in, split_unit
+from sfd_core.data.signal.units import SECONDS, seconds_in, split_unit
 from sfd_core.errors import RecordingError
 
 # A bare "rate" is not among them: some data sets keep the shaft speed under that name.

@@ -10,7 +10,7 @@ from sfd_core.data.decoding import squash
 from sfd_core.data.readers.clock import one_rate, rate_of_times, stored_rates
 from sfd_core.data.readers.contents import Contents, check_size
 from sfd_core.data.setup import Setup
-from sfd_core.data.units import seconds_in, split_unit
+from sfd_core.data.signal.units import seconds_in, split_unit
 from sfd_core.errors import RecordingError
 
 _TIME = re.compile(r"(rel|relative|elapsed|date)?(time|times|timestamps?|zeit|temps|tiempo)|xvalue")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sfd_core.data.readers.clock import stored_rates
 from sfd_core.data.readers.text_layout import SPACES, Layout, is_number, split
-from sfd_core.data.units import canonical_unit, is_unit, split_unit
+from sfd_core.data.signal.units import canonical_unit, is_unit, split_unit
 from sfd_core.errors import RecordingError
 
 _LENGTH = re.compile(r"(?i)(number of )?(samples|data points)|record length|sample count")

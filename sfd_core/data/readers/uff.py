@@ -11,7 +11,7 @@ from sfd_core.data.readers.columns import Column, assemble
 from sfd_core.data.readers.contents import Contents, check_size, shortfall
 from sfd_core.data.readers.variables import choose
 from sfd_core.data.setup import Setup
-from sfd_core.data.units import seconds_in
+from sfd_core.data.signal.units import seconds_in
 from sfd_core.errors import RecordingError
 
 _FUNCTION = 58

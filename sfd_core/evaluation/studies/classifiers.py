@@ -7,7 +7,7 @@ from time import perf_counter
 from sklearn.base import BaseEstimator
 
 from sfd_core.decision.threshold import grid_threshold
-from sfd_core.evaluation.chart import Chart
+from sfd_core.evaluation.reports.chart import Chart
 from sfd_core.evaluation.studies.method import Method, measures
 from sfd_core.evaluation.studies.result import StudyResult, mean_series
 from sfd_core.evaluation.studies.stability import measure_preset

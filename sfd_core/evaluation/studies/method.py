@@ -3,8 +3,9 @@
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from sfd_core.data.labels import NORMAL, join_faults
+from sfd_core.data.labels.names import NORMAL, join_faults
 from sfd_core.decision.scores import indicator, scores_by_kind
+from sfd_core.features.schema import Features
 from sfd_core.features.table import FeatureTable
 from sfd_core.models.baselines import Contests
 from sfd_core.models.examples import Examples
@@ -51,8 +52,8 @@ def measures(named: np.ndarray, truth: np.ndarray) -> dict[str, float]:
     return {name: found[name] for name in MEASURES}
 
 
-def _inputs(windows: np.ndarray) -> np.ndarray:
-    return windows[:, 1:].astype(float)  # the first column is the speed, which the papers leave out
+def _inputs(windows: Features) -> np.ndarray:
+    return windows.values.astype(float)
 
 
 def _mean_by(owner: np.ndarray, values: np.ndarray) -> np.ndarray:

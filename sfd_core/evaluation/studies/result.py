@@ -6,7 +6,7 @@ from typing import Literal
 
 import pandas as pd
 
-from sfd_core.evaluation.chart import Chart, Series
+from sfd_core.evaluation.reports.chart import Chart, Series
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,8 @@ from math import nan
 from statistics import mean
 from time import perf_counter
 
-from sfd_core.evaluation.chart import Chart, Series
 from sfd_core.evaluation.evaluate import evaluate
+from sfd_core.evaluation.reports.chart import Chart, Series
 from sfd_core.evaluation.studies.method import MEASURES
 from sfd_core.evaluation.studies.result import StudyResult
 from sfd_core.evaluation.studies.trials import Trial, Trials

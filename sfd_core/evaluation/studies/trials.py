@@ -9,9 +9,9 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from sfd_core.data.cache import Cache, Progress
-from sfd_core.data.dataset import Dataset
-from sfd_core.data.splits import assign_splits
-from sfd_core.data.survey import survey
+from sfd_core.data.dataset.splits import assign_splits
+from sfd_core.data.dataset.survey import survey
+from sfd_core.data.dataset.table import Dataset
 from sfd_core.errors import DatasetError
 from sfd_core.features.table import FeatureTable
 from sfd_core.settings import Settings, preset
@@ -73,7 +73,26 @@ class Trials:
         cache: Cache | None = None,
         progress: Progress | None = None,
     ) -> Self:
-        """The papers' preset gives windows and splits; `count` replaces a study's own trials."""
+        """Survey a data set for the studies.
+
+        Parameters
+        ----------
+        folder : str or Path
+        preset_name : {"psbelm", "hmlc"}
+            The paper whose windows and splits are used.
+        seed : int
+            Of the first trial.
+        count : int, optional
+            Replaces each study's own number of trials.
+        cache : Cache, optional
+        progress : callable, optional
+            Called with the name of a stage, the steps done and the steps in all.
+
+        Examples
+        --------
+        >>> Trials.open("data/bench", count=2).settings.name
+        'psbelm'
+        """
         # The 2015 paper's wavelet: one searched for here would have seen other trials' test units.
         settings = preset(preset_name, seed=seed, wavelets=("db4",), levels=(3,))
         if settings.calibrated:

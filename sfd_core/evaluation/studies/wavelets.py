@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 
-from sfd_core.evaluation.chart import Chart
+from sfd_core.evaluation.reports.chart import Chart
 from sfd_core.evaluation.studies.method import Method
 from sfd_core.evaluation.studies.result import StudyResult, mean_series
 from sfd_core.evaluation.studies.trials import Trial, Trials
 from sfd_core.models.examples import Examples
-from sfd_core.models.sbelm import SBELMClassifier
+from sfd_core.models.sbelm.classifier import SBELMClassifier
 
 WAVELETS, LEVELS = ("db3", "db4", "db5"), (3, 4, 5)
 

@@ -5,8 +5,10 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from sfd_core.data.dataset import Dataset, dataset_files, find_recordings
-from sfd_core.data.labels import canonical_label, look_alike, parse_faults, spell_alike
+from sfd_core.data.dataset.folder import dataset_files
+from sfd_core.data.dataset.sources import find_recordings
+from sfd_core.data.dataset.table import Dataset
+from sfd_core.data.labels.names import canonical_label, look_alike, parse_faults, spell_alike
 from sfd_core.data.setup import Setup, Tacho, read_setup
 from sfd_core.errors import DatasetError
 

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 import soundfile
 
-from sfd_core.data.channels import ChannelLayout
-from sfd_core.data.dataset import Dataset
-from sfd_core.data.defects import channel_defect
+from sfd_core.data.dataset.survey import survey
+from sfd_core.data.dataset.table import Dataset
 from sfd_core.data.quality import SignalSpec, prepare
 from sfd_core.data.readers import read_recording
 from sfd_core.data.recording import Recording
 from sfd_core.data.setup import Setup, Tacho
-from sfd_core.data.survey import survey
+from sfd_core.data.signal.channels import ChannelLayout
+from sfd_core.data.signal.defects import channel_defect
 from sfd_core.errors import DatasetError, RecordingError
 
 N = 24000
@@ -172,6 +172,6 @@ def test_the_spec_follows_the_many_but_keeps_every_class(tmp_path, record):
     (tmp_path / "dataset.toml").write_text('signal_unit = "m/s^2"', encoding="utf-8")
     dataset = Dataset.open(tmp_path)
     found = SignalSpec.from_survey(dataset.setup, survey(dataset))
-    assert (found.sample_rate, found.n_channels, found.units) == (12000, 2, ("m/s²", "m/s²"))
+    assert (found.sample_rate, found.n_channels, found.signal_units) == (12000, 2, ("m/s²", "m/s²"))
     with pytest.raises(RecordingError, match="600 samples"):
         prepare(dataset.read(dataset.table.iloc[0]), replace(found, min_samples=601))

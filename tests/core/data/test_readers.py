@@ -201,8 +201,9 @@ def test_a_wav_file_in_a_data_set_needs_no_heavy_library(record):
     path = record("a.wav")
     path.with_name("labels.csv").write_text("file,faults,rpm\na.wav,ok,900\n", encoding="utf-8")
     script = (
-        "import sys; from sfd_core.data import dataset, quality, readers, splits;"
-        "readers.read_recording(dataset.find_recordings(sys.argv[1:])[0].path);"
+        "import sys; from sfd_core.data import quality, readers;"
+        "from sfd_core.data.dataset import sources, splits;"
+        "readers.read_recording(sources.find_recordings(sys.argv[1:])[0].path);"
         "print({'pandas', 'scipy', 'pyarrow'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, path]).strip() == b"set()"

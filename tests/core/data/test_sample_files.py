@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from sfd_core.data.check import check_dataset
+from sfd_core.data.dataset.check import check_dataset
+from sfd_core.data.labels.sheet import read_sheet
 from sfd_core.data.readers import read_recording
 from sfd_core.data.setup import Setup
-from sfd_core.data.sheet import read_sheet
 from sfd_core.errors import DatasetError, RecordingError
 
 # The shape, the rate (None if the file has none), and the first sample where it is published.

@@ -1,8 +1,13 @@
 import numpy as np
 import pytest
 
-from sfd_core.data.dataset import Dataset
-from sfd_core.data.simulate import COMPOUNDS, FAULTS, simulate_recording, write_dataset
+from sfd_core.data.dataset.table import Dataset
+from sfd_core.data.simulation.final_drive import (
+    COMPOUNDS,
+    FAULTS,
+    simulate_recording,
+    write_dataset,
+)
 from sfd_core.errors import DatasetError
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sfd_core.data.splits import SplitPlan, assign_splits, leaks, split_by_unit
-from sfd_core.data.survey import link_groups
+from sfd_core.data.dataset.splits import SplitPlan, assign_splits, leaks, split_by_unit
+from sfd_core.data.dataset.survey import link_groups
 from sfd_core.errors import SfdError
 
 PLAN = SplitPlan(val=0.2, test=0.2)

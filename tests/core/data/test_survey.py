@@ -8,11 +8,11 @@ import soundfile
 from joblib import parallel_config
 
 from sfd_core.data import hashing
-from sfd_core.data import survey as surveying
 from sfd_core.data.cache import Cache
-from sfd_core.data.check import check_dataset
-from sfd_core.data.dataset import Dataset
-from sfd_core.data.survey import fingerprint, survey
+from sfd_core.data.dataset import survey as surveying
+from sfd_core.data.dataset.check import check_dataset
+from sfd_core.data.dataset.survey import fingerprint, survey
+from sfd_core.data.dataset.table import Dataset
 from sfd_core.errors import RecordingError
 
 
@@ -102,7 +102,7 @@ def test_one_pass_finds_everything(tmp_path, record):
         ("error", "original.wav", "duplicate copy.wav is labelled normal"),
         ("warning", "cut.wav", "truncated"),
         ("warning", "dead.wav", "channel 1 is dead"),
-        ("warning", "gone.wav", "missing"),
+        ("warning", "gone.wav", "does not exist"),
         ("warning", "mono.wav", "wrong channels"),
         ("warning", "slow.wav", "8,000 Hz is too low"),
         ("warning", "unlisted.wav", "unlabelled"),

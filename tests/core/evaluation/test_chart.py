@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from sfd_core.evaluation.chart import Chart, Series
+from sfd_core.evaluation.reports.chart import Chart, Series
 
 
 def parts(chart, tag):

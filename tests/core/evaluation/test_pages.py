@@ -6,16 +6,24 @@ import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 
-from sfd_core.data.dataset import Dataset
+from sfd_core.data.dataset.table import Dataset
 from sfd_core.data.recording import Recording
-from sfd_core.evaluation import verdict_report
 from sfd_core.evaluation.evaluate import evaluate
-from sfd_core.evaluation.figures import key_figures
-from sfd_core.evaluation.report import render_report
-from sfd_core.evaluation.verdict_report import render_verdicts
+from sfd_core.evaluation.reports import verdict_report
+from sfd_core.evaluation.reports.figures import key_figures
+from sfd_core.evaluation.reports.report import render_report
+from sfd_core.evaluation.reports.verdict_report import EvidencePage
 from sfd_core.evidence import explain
 from sfd_core.settings import preset
 from sfd_core.training import train
+
+
+def render_verdicts(model, evidence):
+    page = EvidencePage(model)
+    for name, each in evidence:
+        page.add(name, each)
+    return page.render()
+
 
 WIDTHS = (1280, 360)
 

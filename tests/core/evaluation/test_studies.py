@@ -5,7 +5,7 @@ import pytest
 from sklearn.naive_bayes import GaussianNB
 
 from sfd_core.data.cache import Cache
-from sfd_core.data.simulate import write_dataset
+from sfd_core.data.simulation.final_drive import write_dataset
 from sfd_core.errors import DatasetError
 from sfd_core.evaluation.studies.catalogue import STUDIES
 from sfd_core.evaluation.studies.method import MEASURES, Method, measures
@@ -13,7 +13,7 @@ from sfd_core.evaluation.studies.stability import measure_preset
 from sfd_core.evaluation.studies.trials import Trial, Trials
 from sfd_core.models.baselines import LEARNERS
 from sfd_core.models.examples import Examples
-from sfd_core.models.sbelm import SBELMClassifier
+from sfd_core.models.sbelm.classifier import SBELMClassifier
 
 
 @pytest.fixture(scope="module")

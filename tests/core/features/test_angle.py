@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
-from sfd_core.features.angle import ShaftAngle, angle_from_mesh, angle_from_tacho
+from sfd_core.features.speed.angle import ShaftAngle
+from sfd_core.features.speed.mesh import angle_from_mesh
+from sfd_core.features.speed.tachometer import angle_from_tacho
 
 RATE, TEETH = 12_000, 13
 TIME = np.arange(2 * RATE) / RATE
@@ -24,14 +26,14 @@ def test_the_mesh_is_tracked_without_its_fundamental(seed):
     vibration = mesh + 2 * rng.normal(size=(2, len(TIME)))
     angle = angle_from_mesh(vibration, [TEETH], 19 / RATE, 21 / RATE)
     assert error_in_teeth(angle, turns) < 0.005
-    assert angle.rivalry < 1
+    assert angle.mesh_ambiguity < 1
 
 
-def test_a_mesh_at_an_unexpected_speed_is_a_rival():
+def test_a_mesh_at_an_unexpected_speed_is_ambiguous():
     rng = np.random.default_rng(0)
     mesh = sum(np.cos(2 * np.pi * k * TEETH * 26 * TIME) for k in range(1, 6))
     angle = angle_from_mesh(mesh + rng.normal(size=(1, len(TIME))), [TEETH], 19 / RATE, 21 / RATE)
-    assert angle.rivalry > 2
+    assert angle.mesh_ambiguity > 2
 
 
 @pytest.mark.parametrize("pulses", [1, 10])

@@ -10,8 +10,8 @@ from scipy.spatial.distance import pdist
 from scipy.special import logsumexp
 
 from sfd_core import SfdError, fuzzy_entropy
-from sfd_core.features.entropy_pairs import sum_all_pairs
-from sfd_core.features.entropy_transform import sum_threes, sum_twos
+from sfd_core.features.entropy.pairs import sum_all_pairs
+from sfd_core.features.entropy.transform import sum_threes, sum_twos
 
 
 def centred_windows(x, length, count):
@@ -140,7 +140,7 @@ def test_bad_input_is_named(arguments, message):
 
 def test_kernels_run_when_no_folder_can_hold_their_cache(tmp_path):
     (tmp_path / "installed.py").write_text(
-        "from sfd_core.features.jit import kernel\n"
+        "from sfd_core.jit import kernel\n"
         "double = kernel(lambda x: 2 * x)\n"
         "print(double(21), double.stats.cache_path)",
         encoding="utf-8",
@@ -155,14 +155,21 @@ def test_kernels_run_when_no_folder_can_hold_their_cache(tmp_path):
     assert sys.platform == "win32" or output.split()[1] == "None"
 
 
-def test_a_new_process_runs_cached_kernels_without_loading_the_compiler():
-    expected = [fuzzy_entropy(np.arange(length) % 7) for length in (100, 2000)]
-    code = (
-        "import sys, numpy as np; from sfd_core import fuzzy_entropy;"
-        "print(*(fuzzy_entropy(np.arange(length) % 7) for length in (100, 2000)), *sys.modules)"
+def test_cached_kernels_follow_their_helpers_and_survive_an_empty_index(tmp_path):
+    (tmp_path / "main.py").write_text(
+        "import helper; from sfd_core.jit import kernel\n"
+        "double = kernel(lambda x: helper.FACTOR * x)\n"
+        "print(double(21), len(double.stats.cache_hits))",
+        encoding="utf-8",
     )
-    short, long, *modules = subprocess.check_output(
-        [sys.executable, "-c", code], encoding="utf-8"
-    ).split()
-    assert [float(short), float(long)] == expected
-    assert "scipy.linalg" not in modules
+
+    def run(factor):
+        (tmp_path / "helper.py").write_text(f"FACTOR = {factor}", encoding="utf-8")
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        command = [sys.executable, "-B", tmp_path / "main.py"]
+        return subprocess.check_output(command, env=environment, encoding="utf-8").split()
+
+    assert [run(2), run(2), run(3)] == [["42", "0"], ["42", "1"], ["63", "0"]]
+    for index in tmp_path.rglob("*.nbi"):
+        index.write_bytes(b"")
+    assert run(3) == ["63", "0"]

@@ -3,14 +3,18 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from sfd_core.features.angle import ShaftAngle
+from sfd_core.drivetrain.components import GearPair
+from sfd_core.drivetrain.drivetrain import Drivetrain
 from sfd_core.features.extractor import FAMILIES
+from sfd_core.features.speed.angle import ShaftAngle
 from sfd_core.features.window import Window
 
 RATE, N = 12_000, 24_000
 TURNS = 20 * np.arange(N) / RATE
 NOISE = np.random.default_rng(0).normal(size=(2, N)) * [[1], [3]]
-QUIET = Window(NOISE, RATE, "db4", 3, ShaftAngle.steady(20 / RATE, N), ((11, 41),))
+QUIET = Window(
+    NOISE, RATE, "db4", 3, ShaftAngle.steady(20 / RATE, N), Drivetrain((GearPair(11, 41),))
+)
 
 
 def curves(family, added=0):

@@ -6,9 +6,9 @@ import pytest
 
 from sfd_core import preset, train
 from sfd_core.data.cache import Cache
-from sfd_core.data.dataset import Dataset
-from sfd_core.data.simulate import write_dataset
-from sfd_core.data.survey import survey
+from sfd_core.data.dataset.survey import survey
+from sfd_core.data.dataset.table import Dataset
+from sfd_core.data.simulation.final_drive import write_dataset
 from sfd_core.errors import DatasetError
 from sfd_core.features.table import FeatureTable, extract_features
 
@@ -56,7 +56,7 @@ def test_a_file_that_changes_after_the_survey_does_not_poison_the_cache(small, t
     first.write_bytes(original)
     again = extract_features(dataset, rows, extractor, cache)
     assert again.computed == 1
-    assert not np.array_equal(*again.windows[:2])
+    assert not np.array_equal(again.windows[0].values, again.windows[1].values)
 
 
 def test_one_bad_file_is_set_aside_but_a_class_may_not_vanish(small):

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from sfd_core.features.extractor import Column
-from sfd_core.models.combinations import MOST, Combinations
+from sfd_core.features.schema import Feature, Features, Schema
+from sfd_core.models.combinations import MAX_SETS, Combinations
 from sfd_core.models.compounds import synthesise
 from sfd_core.models.examples import Examples
 
@@ -12,16 +12,16 @@ def test_parts_come_from_one_fold_and_one_speed():
     label, fold, rpm = np.array(np.meshgrid(range(4), range(5), [900, 1500])).reshape(3, -1)
     powers = 1 + 1000 * np.diag(label > 0)
     rows = np.arange(len(label))
-    features = np.column_stack([rpm, powers]).astype(np.float32)
+    features = Features(powers.astype(np.float32), rpm, 0 * rows, 0 * rows)
     examples = Examples(features, ((), ("a",), ("b",), ("c",)), label, rows, rows, fold)
-    columns = [Column("", "", "", 0, at > 0) for at in range(features.shape[1])]
-    mixed, present, folds = synthesise(examples, columns, 500, np.random.default_rng(0))
+    schema = Schema([Feature("", "other", "", "", 0, "", True)] * len(powers))
+    mixed, present, folds = synthesise(examples, schema, 500, np.random.default_rng(0))
     assert set(present.sum(axis=1)) == {0, 1, 2, 3}
-    for unit, faults, own_fold in zip(mixed, present, folds, strict=True):
-        donors = np.flatnonzero(unit[1:] > 5)
+    for unit, speed, faults, own_fold in zip(mixed.values, mixed.rpm, present, folds, strict=True):
+        donors = np.flatnonzero(unit > 5)
         assert sorted(label[donors]) == list(np.flatnonzero(faults) + 1)
         assert set(fold[donors]) <= {own_fold}
-        assert set(rpm[donors]) <= {unit[0]}
+        assert set(rpm[donors]) <= {speed}
 
 
 def test_folds_keep_units_together_and_spread_each_class(learnt):
@@ -36,7 +36,7 @@ def singles(count):
     return Combinations.of(np.eye(count + 1, dtype=bool)[:, 1:])
 
 
-def test_without_doubt_the_heads_keep_their_probabilities():
+def test_without_a_penalty_the_heads_keep_their_probabilities():
     logits = np.random.default_rng(0).normal(0, 3, (600, 5))
     found = singles(5).probabilities(None, logits)
     np.testing.assert_allclose(found[:, 1:], 1 / (1 + np.exp(-logits)))
@@ -49,15 +49,15 @@ def test_faults_that_never_occur_apart_stay_together():
     assert found[0, 2] == pytest.approx(found[0, 3])
 
 
-def test_heads_that_hedge_are_doubted_and_sure_ones_are_not():
-    assert singles(2).doubting(np.tile([[9.0, -9]], (50, 1))).doubt == 0
+def test_heads_that_hedge_are_penalised_and_sure_ones_are_not():
+    assert singles(2).penalised(np.tile([[9.0, -9]], (50, 1))).prior_penalty == 0
     hedging = np.tile([[1.0, 0.5]], (50, 1))
-    named = singles(2).doubting(hedging).probabilities(None, hedging)[0, 1:] >= 0.5
+    named = singles(2).penalised(hedging).probabilities(None, hedging)[0, 1:] >= 0.5
     assert named.tolist() == [True, False]
 
 
 @pytest.mark.parametrize(("faults", "at_once"), [(12, 12), (20, 3), (31, 3), (60, 2)])
 def test_many_faults_limit_how_many_are_named_at_once(faults, at_once):
     members = singles(faults).members
-    assert len(members) <= MOST
+    assert len(members) <= MAX_SETS
     assert members.sum(axis=1).max() == at_once

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from sfd_core.models.coupling import couple, fuse
+from sfd_core.models.sbelm.coupling import couple, fuse
 
 
 @pytest.mark.parametrize("m", [2, 3, 7, 20])
@@ -37,7 +37,7 @@ def test_a_circle_of_certain_pairs_is_a_tie():
 
 
 def test_a_stored_model_needs_no_heavy_library():
-    code = "import sys, sfd_core.models.coupling; print(*sys.modules)"
+    code = "import sys, sfd_core.models.sbelm.coupling; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], encoding="utf-8").split()
-    assert "sfd_core.models.network" in loaded
+    assert "sfd_core.models.sbelm.network" in loaded
     assert not {"sklearn", "scipy", "numba", "pandas"} & set(loaded)

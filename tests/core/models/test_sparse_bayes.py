@@ -3,7 +3,7 @@ import pytest
 from scipy.special import expit, log_expit
 
 from sfd_core import SfdError
-from sfd_core.models.sparse_bayes import sparse_bayes_logistic
+from sfd_core.models.sbelm.sparse_bayes import sparse_bayes_logistic
 
 
 def laplace(H, t, alpha, beta):

@@ -1,0 +1,1 @@
+"""A folder of recordings: its files, its problems and its splits."""

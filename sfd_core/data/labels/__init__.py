@@ -1,0 +1,1 @@
+"""Fault names, and the sheets that assign them to recordings."""

@@ -1,0 +1,1 @@
+"""A recording's channels: which they are, their engineering units and their defects."""

@@ -1,0 +1,1 @@
+"""Simulated machines, for the demo, the studies and the tests."""

@@ -1,0 +1,68 @@
+"""The evaluation report: one HTML page that needs nothing else."""
+
+import pandas as pd
+
+from sfd_core.evaluation import breakdowns
+from sfd_core.evaluation.evaluate import Evaluation
+from sfd_core.evaluation.reports.figures import calibration_chart, threshold_charts
+from sfd_core.evaluation.reports.pages import render
+from sfd_core.features.table import FeatureTable
+
+MAX_ROWS = 30
+"""The most rows of any list of recordings or fault sets, which bounds the page's size."""
+
+
+def render_report(
+    evaluation: Evaluation,
+    features: FeatureTable,
+    *,
+    title: str,
+    simulated: bool,
+    champion: Evaluation | None = None,
+    decision: str = "",
+) -> str:
+    """The page for a model's `evaluation`; `features` holds all the splits that it was made from.
+
+    `champion` is the reigning model on the same recordings, and `decision` what became of it.
+    """
+    diagnoser = evaluation.diagnoser
+    return render(
+        "report.html",
+        title=title,
+        simulated=simulated,
+        model=diagnoser,
+        evaluation=evaluation,
+        metrics=evaluation.metrics(),
+        splits=_split_sizes(features.recordings),
+        rejected=features.rejected,
+        conditions=breakdowns.by_condition(evaluation),
+        confusion=breakdowns.confusion(evaluation, MAX_ROWS),
+        mistakes=breakdowns.mistakes(evaluation),
+        near=breakdowns.NEAR,
+        threshold_charts=threshold_charts(diagnoser),
+        calibration_chart=calibration_chart(evaluation),
+        entropy=_entropy_tables(features.band_entropy()),
+        champion=champion,
+        changed=breakdowns.changed_verdicts(evaluation, champion) if champion else None,
+        decision=decision,
+        max_rows=MAX_ROWS,
+    )
+
+
+def _split_sizes(recordings: pd.DataFrame) -> pd.DataFrame:
+    compound = recordings["faults"].str.contains("+", regex=False)
+    splits = recordings.assign(compound=compound).groupby("split")
+    sizes = splits.agg(
+        recordings=("file", "size"), units=("group", "nunique"), compounds=("compound", "sum")
+    )
+    return sizes.reindex(["train", "val", "test"], fill_value=0)
+
+
+def _entropy_tables(entropy: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """For each channel, the mean entropy by class (rows) and band in Hz (columns)."""
+    classes = breakdowns.in_reading_order(entropy["faults"].unique())
+    shown = [name for name in classes if name][:MAX_ROWS]
+    return {
+        channel: rows.pivot_table("entropy", "faults", ["low_hz", "high_hz"]).reindex(shown)
+        for channel, rows in entropy.groupby("channel", sort=False)
+    }

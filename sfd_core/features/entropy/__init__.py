@@ -1,0 +1,1 @@
+"""Fuzzy entropy, and the kernels that make it fast."""

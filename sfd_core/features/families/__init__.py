@@ -1,0 +1,1 @@
+"""The feature families. Each turns a window of vibration into curves of numbers."""

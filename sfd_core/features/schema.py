@@ -1,0 +1,101 @@
+"""What each feature is, and the features of a recording."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from typing import Any, Literal, Self, get_args
+
+import numpy as np
+
+Kind = Literal[
+    "entropy",
+    "spectrum",
+    "noise floor",
+    "noise level",
+    "order spectrum",
+    "envelope level",
+    "envelope spectrum",
+    "kurtosis",
+    "mesh ambiguity",
+    "mesh harmonics",
+    "residual",
+    "sidebands",
+    "other",
+]
+SpeedSource = Literal["unknown", "tachometer", "gear mesh", "stated", "training"]
+SPEED_SOURCES: tuple[SpeedSource, ...] = get_args(SpeedSource)
+"""Stored feature tables know a source by its place here, so add a new one last."""
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One column of a feature table. `title` and `point` are for people; code goes by the rest."""
+
+    family: str
+    kind: Kind
+    title: str
+    point: str
+    channel: int
+    """Among the vibration channels, counted from 0."""
+    part: str
+    """The part of the drivetrain that it watches, or ""."""
+    is_power: bool
+
+    @property
+    def name(self) -> str:
+        return f"channel {self.channel + 1}: {self.title}: {self.point}"
+
+
+class Schema(tuple[Feature, ...]):
+    """The features in column order."""
+
+    def columns(self, kind: Kind) -> np.ndarray:
+        return np.flatnonzero([feature.kind == kind for feature in self])
+
+    @property
+    def is_power(self) -> np.ndarray:
+        return np.array([feature.is_power for feature in self], bool)
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """One row a window: its feature values, and when and at what speed it was recorded."""
+
+    values: np.ndarray
+    """(windows, features)"""
+    rpm: np.ndarray
+    """Of the input shaft; NaN where it is unknown."""
+    source: np.ndarray
+    """Where each speed came from, as a place in `SPEED_SOURCES`."""
+    start: np.ndarray
+    """In seconds from the start of the recording."""
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: Any) -> Self:
+        return type(self)(*(array[rows] for array in self._arrays()))
+
+    @classmethod
+    def concatenate(cls, parts: Iterable[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*(part._arrays() for part in parts), strict=True)))
+
+    @property
+    def typical_rpm(self) -> float:
+        return float(np.median(self.rpm))
+
+    @property
+    def speed_source(self) -> SpeedSource:
+        return SPEED_SOURCES[np.bincount(self.source).argmax()]
+
+    def pack(self) -> np.ndarray:
+        """Everything as one flat array, for the cache and for Parquet."""
+        return np.column_stack(self._arrays()).astype("<f4").ravel()
+
+    @classmethod
+    def unpack(cls, packed: np.ndarray, n_features: int) -> Self:
+        rows = packed.reshape(-1, n_features + 3)
+        rpm, source, start = rows[:, n_features:].T
+        return cls(rows[:, :n_features], rpm, source.astype(np.uint8), start)
+
+    def _arrays(self) -> list[np.ndarray]:
+        return [getattr(self, field.name) for field in fields(self)]

@@ -1,0 +1,65 @@
+"""Where the input shaft stood at each moment, and signals resampled on that angle."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from sfd_core.features.schema import SpeedSource
+from sfd_core.jit import kernel
+
+_TAPS, _PHASES = 12, 512  # of the windowed sinc that interpolates between samples
+
+
+@dataclass(frozen=True)
+class ShaftAngle:
+    """The input shaft had made `turns[i]` turns at the fractional sample `positions[i]`."""
+
+    turns: np.ndarray
+    positions: np.ndarray
+    source: SpeedSource = "stated"
+    mesh_ambiguity: float = 0.0
+    """Where the mesh was tracked: how clear it is at an unexpected speed, against this one."""
+
+    @classmethod
+    def steady(
+        cls, turns_per_sample: float, n_samples: int, source: SpeedSource = "stated"
+    ) -> Self:
+        ends = np.array([0.0, n_samples - 1])
+        return cls(ends * turns_per_sample, ends, source)
+
+    @property
+    def turns_per_sample(self) -> float:
+        return float(np.ptp(self.turns) / np.ptp(self.positions))
+
+    def resample(self, signal: np.ndarray, periods_per_turn: float, points: int) -> np.ndarray:
+        """Cut (channels, n) into whole periods of equal angle: (channels, periods, points)."""
+        periods = int(np.ptp(self.turns) * periods_per_turn)
+        grid = self.turns[0] + np.arange(periods * points) / (points * periods_per_turn)
+        positions = np.interp(grid, self.turns, self.positions)
+        padded = np.pad(signal.astype(np.float32), ((0, 0), (_TAPS, _TAPS)))
+        return _interpolate(padded, positions, _SINC).reshape(len(signal), periods, points)
+
+
+def _sinc_table() -> np.ndarray:
+    offset = np.arange(_TAPS) - (_TAPS // 2 - 1) - np.linspace(0, 1, _PHASES + 1)[:, None]
+    table = np.sinc(offset) * np.cos(np.pi * offset / (_TAPS + 1)) ** 2
+    return (table / table.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+_SINC = _sinc_table()
+
+
+@kernel
+def _interpolate(padded: np.ndarray, positions: np.ndarray, table: np.ndarray) -> np.ndarray:
+    out = np.empty((len(padded), len(positions)), np.float32)
+    for channel in range(len(padded)):
+        for i in range(len(positions)):
+            whole = int(positions[i])
+            weights = table[int((positions[i] - whole) * _PHASES + 0.5)]
+            nearby = padded[channel, whole + _TAPS // 2 + 1 :]
+            total = np.float32(0)
+            for tap in range(_TAPS):
+                total += weights[tap] * nearby[tap]
+            out[channel, i] = total
+    return out

@@ -1,0 +1,92 @@
+"""The shaft's angle from the gear mesh, for a machine that runs at a nearly steady speed."""
+
+import numpy as np
+from scipy import fft
+
+from sfd_core.features.speed.angle import ShaftAngle
+
+FEWEST_ENGAGEMENTS = 16  # of teeth in a window, to track their mesh
+_HARMONICS = 12  # the fundamental alone is often too weak
+_SEARCH_FACTOR = 2.5  # how far beyond the expected speeds to look for a clearer mesh
+_SPEED_STEP = 1.5e-3  # half the width that a wandering speed gives a harmonic
+
+
+def angle_from_mesh(
+    vibration: np.ndarray, mesh_orders: tuple[float, ...], slowest: float, fastest: float
+) -> ShaftAngle:
+    """Track the gear mesh's harmonics, given the speeds to expect, in turns per sample."""
+    n = vibration.shape[-1]
+    spectrum = whiten(fft.rfft(vibration.astype(np.float32), fft.next_fast_len(n, real=True)))
+    low, high = np.log([slowest / _SEARCH_FACTOR, fastest * _SEARCH_FACTOR])
+    speeds = np.exp(np.arange(low, high, _SPEED_STEP))
+    evidence = np.array([_comb(spectrum, speeds * order) for order in mesh_orders])
+    clarity = evidence.sum(axis=0) - np.median(evidence.sum(axis=0))
+    expected = (slowest <= speeds) & (speeds <= fastest)
+    best = np.where(expected, clarity, -np.inf).argmax()
+    ambiguity = clarity[~expected].max() / max(clarity[best], 0.1)
+    speed, order = speeds[best], mesh_orders[evidence[:, best].argmax()]
+
+    points = fft.next_fast_len(int(1 / (speed * order)) + 1, real=True)
+    teeth = ShaftAngle.steady(speed, n).resample(fft.irfft(spectrum)[:, :n], order, points)
+    harmonics = fft.rfft(teeth)[..., 1 : _HARMONICS + 1]
+    lead = _phase_lead(harmonics, block=max(round(order), 4))
+    tooth = np.arange(len(lead)) + 0.5
+    turns = np.maximum.accumulate(tooth + lead) / order
+    return ShaftAngle(turns, tooth / (speed * order), "gear mesh", float(ambiguity))
+
+
+def whiten(spectrum: np.ndarray) -> np.ndarray:
+    """Divide by the noise floor, so that a harmonic counts by how clearly it stands out."""
+    bins = spectrum.shape[-1]
+    width = max(bins // 48, 1)
+    blocks = np.abs(spectrum[:, : bins // width * width]).reshape(len(spectrum), -1, width)
+    centres = (np.arange(blocks.shape[1]) + 0.5) * width
+    floors = np.median(blocks, axis=-1)
+    floors += 1e-3 * floors.max(axis=-1, keepdims=True) + 1e-30
+    floor = np.array([np.interp(np.arange(bins), centres, row) for row in floors], np.float32)
+    return spectrum / floor
+
+
+def _comb(spectrum: np.ndarray, fundamentals: np.ndarray) -> np.ndarray:
+    """How strongly the harmonics of each frequency, in cycles per sample, stand out."""
+    bins = spectrum.shape[-1]
+    total = np.cumsum((np.abs(spectrum) ** 2).mean(axis=0), dtype=float)
+    centres = np.outer(fundamentals, np.arange(1, _HARMONICS + 1)) * 2 * (bins - 1)
+    reach = 1 + 0.003 * centres  # a wandering speed smears the higher harmonics
+    edges = np.clip([centres - reach, centres + reach], 0, bins - 1.000001)
+    whole = edges.astype(np.intp)
+    below, above = total[whole] + (edges - whole) * np.diff(total)[whole]
+    return np.log1p((above - below) / (2 * reach)).sum(axis=-1)
+
+
+def _phase_lead(harmonics: np.ndarray, block: int) -> np.ndarray:
+    """By how many teeth the mesh runs ahead of a steady speed, from (channels, teeth, k)."""
+    channels, teeth, count = harmonics.shape
+    k = np.arange(1, count + 1)
+    block = min(block, teeth // 2)
+    # A first estimate adds up the phase steps from each turn to the next. It cannot slip a tooth.
+    blocks = harmonics[:, : teeth // block * block].reshape(channels, -1, block, count).mean(axis=2)
+    shifts = np.linspace(-0.25, 0.25, 201)
+    cross = (blocks[:, 1:] * blocks[:, :-1].conj()).sum(axis=0)
+    match = (cross @ np.exp(-2j * np.pi * np.outer(k, shifts))).real
+    steps = np.append(0, shifts[match.argmax(axis=1)])
+    lead = np.interp(np.arange(teeth), (np.arange(len(steps)) + 0.5) * block, steps.cumsum())
+    # The errors of those steps add up, so refine the phase against the average tooth.
+    splines = _splines(teeth, knot_spacing=2 * block)
+    fit = np.linalg.solve(splines.T @ splines, splines.T)
+    for highest in (4, 8, count, count):
+        aligned = harmonics * np.vander(np.exp(-2j * np.pi * lead), count + 1, True)[:, 1:]
+        template = aligned.mean(axis=1, keepdims=True) * (k <= highest)
+        slope = 2 * np.pi * (k**2 * np.abs(template) ** 2).sum() + 1e-30
+        error = (k * (aligned * template.conj()).imag).sum(axis=(0, 2)) / slope
+        limit = 4 * np.median(np.abs(error))  # a damaged tooth is no change of speed
+        lead = splines @ (fit @ (lead + np.clip(error, -limit, limit)))
+    return lead
+
+
+def _splines(length: int, knot_spacing: int) -> np.ndarray:
+    """A cubic spline basis: it can follow the speed, but not once-a-turn modulation."""
+    pieces = max(length // knot_spacing, 1)
+    distance = np.abs(np.linspace(0, pieces, length)[:, None] - np.arange(-1, pieces + 2))
+    outer, inner = np.maximum(2 - distance, 0), np.maximum(1 - distance, 0)
+    return outer * outer * outer - 4 * inner * inner * inner

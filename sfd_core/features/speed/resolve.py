@@ -1,0 +1,71 @@
+"""The one place that decides which speed to believe."""
+
+from dataclasses import dataclass
+
+from sfd_core.data.quality import Measurement
+from sfd_core.data.setup import Tacho
+from sfd_core.drivetrain.drivetrain import Drivetrain
+from sfd_core.errors import RecordingError
+from sfd_core.features.speed.angle import ShaftAngle
+from sfd_core.features.speed.mesh import FEWEST_ENGAGEMENTS, angle_from_mesh
+from sfd_core.features.speed.tachometer import angle_from_tacho
+from sfd_core.features.window import TOP
+from sfd_core.storage.codec import stored
+
+STATED_ERROR = 1.06  # by which factor a stated speed may be off, as with a motor's slip
+
+
+@stored("speed plan")
+@dataclass(frozen=True)
+class SpeedPlan:
+    """What a model knows of its machine's speed before it sees a recording."""
+
+    rpm_range: tuple[float, float] | None
+    """The speeds of the training recordings, if they are known."""
+    guessed: bool = False
+    """Both teeth and speed were read off the vibration, so its rpm may not be the input shaft's."""
+
+    def resolve(
+        self, window: Measurement, tacho: Tacho | None, drivetrain: Drivetrain
+    ) -> ShaftAngle:
+        """The shaft's angle, from the first of these that works. Raises RecordingError.
+
+        1. The tachometer.
+        2. The gear mesh, near the stated speed, or among the trained speeds if none is stated.
+        3. The stated speed, or the one trained speed, taken as steady.
+        """
+        if tacho and window.tacho is not None:  # noqa: SIM102 (two separate questions)
+            if angle := angle_from_tacho(window.tacho, tacho.pulses_per_rev):
+                return angle
+        bounds = self._expected_rpm(window.stated_rpm, drivetrain)
+        slow, fast = (rpm / 60 / window.sample_rate for rpm in bounds)
+        if fast > TOP / 2:
+            raise RecordingError(f"at {bounds[1]:,.0f} rpm the shaft outruns the sample rate")
+        n = window.vibration.shape[-1]
+        audible = [o for o in drivetrain.mesh_orders if FEWEST_ENGAGEMENTS / n < o * slow < TOP / 2]
+        if audible:
+            search = slow / STATED_ERROR, fast * STATED_ERROR
+            return angle_from_mesh(window.vibration, tuple(audible), *search)
+        if fast > slow * STATED_ERROR:
+            raise RecordingError("it states no rpm, and the model was trained at several speeds")
+        return ShaftAngle.steady(
+            (slow + fast) / 2, n, "stated" if window.stated_rpm else "training"
+        )
+
+    def _expected_rpm(self, stated: float | None, drivetrain: Drivetrain) -> tuple[float, float]:
+        if stated and not self.guessed:
+            return stated, stated
+        if not self.rpm_range:
+            raise RecordingError("its tachometer gives no regular pulses, and it states no rpm")
+        low, high = self.rpm_range
+        # A guess cannot tell which gear is driven, so the stated speed may be that of either.
+        if stated and not any(
+            low * order / STATED_ERROR <= stated <= high * order * STATED_ERROR
+            for order in drivetrain.shaft_orders
+        ):
+            found = " and ".join(f"{high * order:,.0f}" for order in drivetrain.shaft_orders)
+            raise RecordingError(
+                f"its stated speed, {stated:,.0f} rpm, fits neither gear of the training "
+                f"recordings, whose vibration shows {found} rpm"
+            )
+        return low, high

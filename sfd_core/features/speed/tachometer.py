@@ -1,0 +1,25 @@
+"""The shaft's angle from a tachometer's pulses."""
+
+import numpy as np
+
+from sfd_core.features.speed.angle import ShaftAngle
+
+_FEWEST_TURNS = 3
+_LARGEST_JUMP = 0.4  # in the log of the time between pulses; a lost pulse makes it 0.69
+
+
+def angle_from_tacho(tacho: np.ndarray, pulses_per_rev: float) -> ShaftAngle | None:
+    """Follow the tachometer's rising edges; None when they are no regular pulse train."""
+    low, high = np.sort(tacho)[[2, -3]]  # once-a-turn pulses may be only a few samples wide
+    upper, lower = low + 0.6 * (high - low), low + 0.3 * (high - low)
+    decided = np.flatnonzero((tacho > upper) | (tacho < lower))  # hysteresis against noisy edges
+    after = decided[1:][np.diff((tacho[decided] > upper).astype(np.int8)) > 0]
+    edges = after - (tacho[after] - upper) / (tacho[after] - tacho[after - 1])
+    steps = np.diff(edges)
+    too_few = len(steps) < _FEWEST_TURNS * max(pulses_per_rev, 1)
+    if too_few or np.abs(np.diff(np.log(steps))).max() > _LARGEST_JUMP:
+        return None
+    # Averaging over one turn cancels the uneven spacing of the marks.
+    marks = max(round(pulses_per_rev), 1)
+    edges = np.convolve(edges, np.ones(marks) / marks, "valid")
+    return ShaftAngle(np.arange(len(edges)) / pulses_per_rev, edges, "tachometer")

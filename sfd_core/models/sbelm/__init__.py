@@ -1,0 +1,1 @@
+"""The sparse Bayesian extreme learning machine (SBELM) and its pairwise coupling."""

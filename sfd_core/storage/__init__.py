@@ -1,0 +1,1 @@
+"""How models and feature tables are stored, and how those of earlier releases are read."""
