@@ -8,16 +8,16 @@ from typing import Annotated, Any
 from pydantic import (
     AfterValidator,
     BeforeValidator,
-    ConfigDict,
     Field,
     StrictBool,
-    StringConstraints,
     TypeAdapter,
     ValidationError,
 )
 from pydantic.dataclasses import dataclass
 
 from sfd_core.data.decoding import read_text
+from sfd_core.data.labels.names import parse_faults
+from sfd_core.data.machine_keys import NO_OTHER_KEYS, BearingEntry, Count, Limits, Name, Positive
 from sfd_core.data.signal.units import KNOWN_UNITS, canonical_unit
 from sfd_core.drivetrain.components import GearPair
 from sfd_core.drivetrain.drivetrain import Drivetrain
@@ -25,7 +25,6 @@ from sfd_core.errors import DatasetError
 from sfd_core.storage.codec import stored
 
 SETUP_FILE = "dataset.toml"
-_NO_OTHER_KEYS = ConfigDict(extra="forbid")
 
 
 def _distinct(items: tuple) -> tuple:
@@ -40,10 +39,8 @@ def _signal_unit(text: str) -> str:
     return canonical_unit(text)
 
 
-_Positive = Annotated[float, Field(strict=True, gt=0, allow_inf_nan=False)]
-_Count = Annotated[int, Field(strict=True, gt=0)]
-_Name = Annotated[str, StringConstraints(strict=True, strip_whitespace=True, min_length=1)]
 _OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+_Items = BeforeValidator(lambda value: tuple(value.items()) if isinstance(value, dict) else value)
 _Distinct = AfterValidator(_distinct)
 
 
@@ -53,47 +50,82 @@ def _key(default: Any, expected: str) -> Any:
 
 
 @stored("tacho")
-@dataclass(frozen=True, config=_NO_OTHER_KEYS)
+@dataclass(frozen=True, config=NO_OTHER_KEYS)
 class Tacho:
     """The tachometer on the input shaft; its channel is a name, or a position counted from 1."""
 
-    channel: _Count | _Name
-    pulses_per_rev: _Positive = 1
+    channel: Count | Name
+    pulses_per_rev: Positive = 1
 
 
 @stored("setup")
-@dataclass(frozen=True, config=_NO_OTHER_KEYS)
+@dataclass(frozen=True, config=NO_OTHER_KEYS)
 class Setup:
     """The keys of dataset.toml, which docs/data.md describes."""
 
-    sample_rate: _Positive | None = _key(None, "a positive number of Hz, such as 12000")
-    rpm: _Positive | None = _key(None, "a positive number, such as 1200")
-    channels: Annotated[tuple[_Count | _Name, ...], _OneOrMore, _Distinct] = _key(
+    sample_rate: Positive | None = _key(None, "a positive number of Hz, such as 12000")
+    rpm: Positive | None = _key(None, "a positive number, such as 1200")
+    channels: Annotated[tuple[Count | Name, ...], _OneOrMore, _Distinct] = _key(
         (), 'distinct names, or positions counted from 1, such as [1, 2] or ["input", "output"]'
     )
-    gear_pairs: tuple[tuple[_Count, _Count], ...] = _key(
+    gear_pairs: tuple[tuple[Count, Count], ...] = _key(
         (), "pairs of tooth counts, such as [[32, 96], [48, 80]]"
     )
     tacho: Tacho | None = _key(
         None,
         "a table of `channel` and `pulses_per_rev` alone (other keys go above the [tacho] line)",
     )
-    variable: Annotated[tuple[_Name, ...], _OneOrMore, _Distinct] = _key(
+    variable: Annotated[tuple[Name, ...], _OneOrMore, _Distinct] = _key(
         (), 'a name or a list of names, such as "acc"'
     )
     signal_unit: Annotated[str, AfterValidator(_signal_unit)] = _key(
         "", f"one of {', '.join(KNOWN_UNITS)}"
     )
     simulated: StrictBool = _key(False, "true or false")
+    bearings: Annotated[tuple[BearingEntry, ...], _OneOrMore] = _key(
+        (),
+        "[[bearings]] tables of `name`, `shaft`, and either `balls`, `ball_diameter`, "
+        "`pitch_diameter` and `contact_angle`, or `bpfo`, `bpfi` and `bsf`",
+    )
+    faults: Annotated[tuple[tuple[Name, Name], ...], _Items] = _key(
+        (), 'a table of labels and their parts, such as chip = "stage1.driving.tooth"'
+    )
+    limits: Limits | None = _key(
+        None, "a table such as velocity_rms = {warning = 4.5, alarm = 7.1}; also `rms` and `peak`"
+    )
 
     def __post_init__(self) -> None:
         if self.tacho and self.tacho.channel in self.channels:
             channel = self.tacho.channel
             raise ValueError(f"the tachometer's channel {channel!r} is also in `channels`")
+        shafts, names = len(self.gear_pairs) + 1, set[str]()
+        for entry in self.bearings:
+            if entry.shaft > shafts:
+                raise ValueError(
+                    f"bearing {entry.name!r} is on shaft {entry.shaft}, but gear_pairs describes "
+                    f"only {shafts}"
+                )
+            if entry.name.casefold() in names:
+                raise ValueError(f"two bearings are named {entry.name!r}")
+            names.add(entry.name.casefold())
+        self.fault_parts()
 
     @property
     def drivetrain(self) -> Drivetrain:
-        return Drivetrain(tuple(GearPair(*teeth) for teeth in self.gear_pairs))
+        stages = tuple(GearPair(*teeth) for teeth in self.gear_pairs)
+        return Drivetrain(stages, tuple(entry.bearing for entry in self.bearings))
+
+    def fault_parts(self) -> dict[str, str]:
+        """[faults], with each label and part in its one spelling."""
+        parts, found = {name.casefold(): name for name in self.drivetrain.parts}, {}
+        for label, part in self.faults:
+            if len(names := parse_faults(label)) != 1:
+                raise ValueError(f"[faults]: {label!r} is not the name of one fault")
+            if part.casefold() not in parts:
+                known = ", ".join(parts.values())
+                raise ValueError(f"[faults]: this machine has no part {part!r}, only {known}")
+            found[names[0]] = parts[part.casefold()]
+        return found
 
 
 def read_setup(folder: str | Path) -> Setup:
@@ -115,7 +147,7 @@ def read_setup(folder: str | Path) -> Setup:
 
 
 def _mistake(error: Any, entries: dict[str, Any]) -> str:
-    if not error["loc"]:  # the keys contradict each other
+    if not error["loc"] or (isinstance(error["input"], dict) and error["type"] == "value_error"):
         return str(error["ctx"]["error"])
     key, keys = error["loc"][0], [field.name for field in fields(Setup)]
     if key not in keys:

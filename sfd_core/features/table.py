@@ -16,6 +16,7 @@ from sfd_core.data.cache import Cache, Progress, Transient, cache_key
 from sfd_core.data.dataset.table import Dataset
 from sfd_core.data.hashing import file_hash
 from sfd_core.data.quality import prepare
+from sfd_core.data.setup import Setup
 from sfd_core.errors import DatasetError, RecordingError
 from sfd_core.features.extractor import Extractor
 from sfd_core.features.schema import Features
@@ -157,7 +158,9 @@ def extract_features(
     # The range of speeds grows with the data, but matters only where a recording states none.
     speed = extractor.speed
     any_range = replace(speed, rpm_range=None) if speed and not speed.guessed else speed
-    stated, unstated = to_json(replace(extractor, speed=any_range)), to_json(extractor)
+    # Of dataset.toml only the tachometer still matters here, so a new [faults] line costs nothing.
+    spec = replace(extractor.spec, setup=Setup(tacho=extractor.spec.setup.tacho))
+    stated, unstated = (to_json(replace(extractor, spec=spec, speed=s)) for s in (any_range, speed))
     keys = [
         cache_key(FORMAT, stated if job["rpm"] > 0 else unstated, [job[key] for key in _CONTENT])
         for job in jobs
