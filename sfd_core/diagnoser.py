@@ -175,9 +175,7 @@ class Diagnoser:
         self, path: str | Path, sample_rate: float | None = None, setup: Setup | None = None
     ) -> Recording:
         """Read a file as its own data set's `setup` says, and otherwise as in training."""
-        trained, own = self.extractor.spec.setup, setup or Setup()
-        variable, unit = own.variable or trained.variable, own.signal_unit or trained.signal_unit
-        merged = replace(trained, variable=variable, signal_unit=unit)
+        merged = (setup or Setup()).for_reading(self.extractor.spec.setup)
         return read_recording(path, sample_rate, setup=merged)
 
     def prepare(self, recording: Recording, rpm: float | None = None) -> Measurement:

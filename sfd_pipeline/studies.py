@@ -62,7 +62,7 @@ def study_job(
                 cache=store.home.cache,
                 progress=report,
             )
-            data = "simulated" if trials.dataset.setup.simulated else "measured"
+            data = "simulated" if trials.dataset.setup.simulated else "real"
             result = _captioned(STUDIES[name](trials), f"{data} data")
             facts = {"study": name, "preset": config.preset, "seed": config.seed, "data": data}
             facts["data_fingerprint"] = fingerprint(trials.recordings)

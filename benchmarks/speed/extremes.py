@@ -7,7 +7,8 @@ import shutil
 import socket
 import sys
 import time
-from collections.abc import Iterator
+import timeit
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import combinations
 from pathlib import Path
@@ -77,12 +78,23 @@ def readers(bench: Workbench) -> Iterator[Row]:
     writers = runpy.run_path(str(ROOT / "tests/core/data/conftest.py"))["WRITERS"]
     writers["a.npy"] = np.save
     samples = np.random.default_rng(0).normal(0, 0.1, (2, bench.units(60) * SAMPLE_RATE))
+    per_byte = {}
     for name, write in writers.items():
         path = bench.scratch() / name
         write(path, samples)
         seconds = best(partial(read_recording, path, SAMPLE_RATE), runs=2, seconds=0.1)
         rate = f"{path.stat().st_size / 1e6 / seconds:,.0f} MB/s"
         yield Row(f"reading 2 × {samples.shape[1]:,} samples from `{name}`", show(seconds), rate)
+        if name in ("a.csv", "a.lvm", "a.uff"):
+            per_byte[name] = _cpu_seconds(partial(read_recording, path)) / path.stat().st_size
+    for name, kind in {"a.lvm": "LVM", "a.uff": "ASCII UFF"}.items():
+        work = f"CPU time for 10 MB of {kind}: CSV"
+        yield at_most(work, 1e7 * per_byte[name], 1e7 * per_byte["a.csv"], 3)
+
+
+def _cpu_seconds(work: Callable[[], object]) -> float:
+    """The least of five runs, summed over all threads."""
+    return min(timeit.repeat(work, timer=time.process_time, repeat=5, number=1))
 
 
 def large_csv(bench: Workbench) -> Iterator[Row]:

@@ -15,6 +15,7 @@ _GROUPED = {  # by decimal mark: "1,234.5", "1.234,5", "1 234"
     decimal: re.compile(rf"[-+]?[1-9]\d{{0,2}}([\s'’{other}])\d{{3}}(\1\d{{3}})*([{decimal}]\d*)?")
     for decimal, other in ((".", ","), (",", "."))
 }
+_CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _SWAP_MARKS = str.maketrans(",.", ".,")
 
 
@@ -28,8 +29,23 @@ def decode(data: bytes) -> tuple[str, str]:
     return str(match), match.encoding
 
 
+def as_utf8(data: bytes) -> bytes:
+    """Text in any encoding as UTF-8, without a copy if it is that already."""
+    if data.isascii() and b"\0" not in data[:100]:
+        return data
+    encoding = decode(data[: 1 << 16])[1]
+    if encoding not in ("utf_8", "ascii"):
+        data = data.decode(encoding, "replace").encode()
+    return data.removeprefix("\ufeff".encode())
+
+
 def read_text(path: Path) -> str:
     return decode(path.read_bytes())[0]
+
+
+def printable(text: str) -> str:
+    """Text for one line of a terminal: whatever could end or rewrite the line is spelt out."""
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def squash(name: str) -> str:

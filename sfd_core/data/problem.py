@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from sfd_core.data.decoding import printable
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -14,4 +16,4 @@ class Problem:
     fix: str
 
     def __str__(self) -> str:
-        return f"{self.file + ': ' if self.file else ''}{self.message}. {self.fix}"
+        return printable(f"{self.file + ': ' if self.file else ''}{self.message}. {self.fix}")

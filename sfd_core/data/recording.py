@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from datetime import datetime
 
 import numpy as np
 
@@ -32,6 +33,8 @@ class Recording:
         The nominal speed of the input shaft.
     defect : str, optional
         A reason, found while reading, why the recording must not be judged.
+    time : datetime, optional
+        When it was recorded. It has a time zone only if the file gives one.
 
     Examples
     --------
@@ -46,6 +49,7 @@ class Recording:
     units: tuple[str, ...] = ()
     rpm: float | None = None
     defect: str = ""
+    time: datetime | None = None
 
     def __post_init__(self) -> None:
         samples = (

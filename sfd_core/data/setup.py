@@ -1,7 +1,7 @@
 """dataset.toml: what is known about a test bench and its files."""
 
 import tomllib
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,6 +17,7 @@ from pydantic.dataclasses import dataclass
 
 from sfd_core.data.decoding import read_text
 from sfd_core.data.labels.names import parse_faults
+from sfd_core.data.labels.pattern import compile_pattern
 from sfd_core.data.machine_keys import NO_OTHER_KEYS, BearingEntry, Count, Limits, Name, Positive
 from sfd_core.data.signal.units import KNOWN_UNITS, canonical_unit
 from sfd_core.drivetrain.components import GearPair
@@ -39,6 +40,19 @@ def _signal_unit(text: str) -> str:
     return canonical_unit(text)
 
 
+def _extension(text: str) -> str:
+    return f".{text}".lower().replace("*", "").replace("..", ".").rstrip(".")
+
+
+def _pattern(text: str) -> str:
+    compile_pattern(text)
+    return text
+
+
+_READING_KEYS = (
+    *("sample_rate", "variable", "signal_unit", "tacho"),
+    *("skip_rows", "time_column", "ignore_columns", "records", "extensions"),
+)
 _OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 _Items = BeforeValidator(lambda value: tuple(value.items()) if isinstance(value, dict) else value)
 _Distinct = AfterValidator(_distinct)
@@ -93,6 +107,23 @@ class Setup:
     limits: Limits | None = _key(
         None, "a table such as velocity_rms = {warning = 4.5, alarm = 7.1}; also `rms` and `peak`"
     )
+    skip_rows: Annotated[int, Field(strict=True, ge=0, le=10**6)] = _key(
+        0, "a number of lines, such as 12"
+    )
+    time_column: Count | Name | None = _key(None, 'a name or a position, such as "clock" or 1')
+    ignore_columns: Annotated[tuple[Count | Name, ...], _OneOrMore] = _key(
+        (), 'names, or positions counted from 1, such as ["temperature", 5]'
+    )
+    records: StrictBool | None = _key(None, "true or false")
+    extensions: Annotated[tuple[Annotated[str, AfterValidator(_extension)], ...], _OneOrMore] = (
+        _key((), 'a list such as [".dat"]')
+    )
+    file_pattern: Annotated[tuple[Annotated[str, AfterValidator(_pattern)], ...], _OneOrMore] = (
+        _key((), 'a name with distinct fields, such as "{faults}_{rpm}", or a list of such names')
+    )
+    labels: Annotated[tuple[tuple[Name, str], ...], _Items] = _key(
+        (), 'a table of codes and their labels, such as {h = "normal", b = "broken_tooth"}'
+    )
 
     def __post_init__(self) -> None:
         if self.tacho and self.tacho.channel in self.channels:
@@ -109,6 +140,12 @@ class Setup:
                 raise ValueError(f"two bearings are named {entry.name!r}")
             names.add(entry.name.casefold())
         self.fault_parts()
+
+    def for_reading(self, fallback: "Setup | None" = None) -> "Setup":
+        """Only the keys that bear on how a file is read; those not given are the fallback's."""
+        blank = Setup()
+        given = {k: v for k in _READING_KEYS if (v := getattr(self, k)) != getattr(blank, k)}
+        return replace(fallback.for_reading() if fallback else blank, **given)
 
     @property
     def drivetrain(self) -> Drivetrain:

@@ -24,7 +24,7 @@ def raw_signals(
     run.log(params=training.settings.flat())
 
     content = trainable_content(session.dataset, session.survey)
-    data = "simulated" if session.dataset.setup.simulated else "measured"
+    data = "simulated" if session.dataset.setup.simulated else "real"
     training.remember(content=content, data=data)
     run.log(params={"data_fingerprint": content, "data": data})
     recordings = training.split(session.survey)

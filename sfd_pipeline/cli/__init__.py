@@ -12,6 +12,7 @@ from pathlib import Path
 
 from sfd_core import __version__
 from sfd_pipeline.cli import check, diagnose, evaluate, history, models, run, simulate, study, ui
+from sfd_pipeline.cli.output import remark
 from sfd_pipeline.errors import user_message
 
 COMMANDS = {
@@ -63,5 +64,5 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except Exception as error:
         message = user_message(error)
-        print(f"sfd: {message}" if message else traceback.format_exc(), file=sys.stderr)
+        remark(f"sfd: {message}" if message else traceback.format_exc())
     return 2

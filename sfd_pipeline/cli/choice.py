@@ -2,14 +2,16 @@
 
 import os
 from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sfd_core.errors import ModelError
 from sfd_pipeline.cli.output import remark
 
 if TYPE_CHECKING:
     from sfd_core.diagnoser import Diagnoser
+    from sfd_pipeline.home import Home
     from sfd_pipeline.tracking.registry import Registry
 
 
@@ -43,7 +45,7 @@ def named_model(args: Namespace, model: str, paths: Sequence[Path]) -> "Diagnose
 
         return Diagnoser.load(model)  # without the imports that a home needs
     from sfd_pipeline.home import DEMO, Home
-    from sfd_pipeline.tracking.lookup import CHAMPION, champions, choose_dataset, load_model
+    from sfd_pipeline.tracking.lookup import CHAMPION, champions, load_model
 
     home = Home.resolve(args.home)
     if model.isdecimal():
@@ -52,7 +54,7 @@ def named_model(args: Namespace, model: str, paths: Sequence[Path]) -> "Diagnose
     if model != CHAMPION:
         return load_model(home, model)
     sources = champions(home)
-    name = choose_dataset(home, sources, args.owner, paths)
+    name = _chosen_name(home, sources, args.owner, paths)
     if name == DEMO:
         remark(
             "This is the DEMO's champion. It knows one simulated gearbox, and its verdicts mean "
@@ -65,9 +67,25 @@ def named_model(args: Namespace, model: str, paths: Sequence[Path]) -> "Diagnose
 
 def chosen_registry(args: Namespace, paths: Sequence[Path] = ()) -> "Registry":
     from sfd_pipeline.home import Home
-    from sfd_pipeline.tracking.lookup import choose_dataset, registered_models
+    from sfd_pipeline.tracking.lookup import registered_models
     from sfd_pipeline.tracking.registry import Registry
 
     home = Home.resolve(args.home)
     names = [model.name for model in registered_models(home)]
-    return Registry(home, choose_dataset(home, names, args.owner, paths))
+    return Registry(home, _chosen_name(home, names, args.owner, paths))
+
+
+def _chosen_name(
+    home: "Home", names: Collection[str], wanted: str | None, paths: Sequence[Path]
+) -> str:
+    """The data set whose models are meant. The demo's judge other recordings only if named."""
+    from sfd_pipeline.home import DEMO
+    from sfd_pipeline.tracking.lookup import choose_dataset
+
+    name, demo = choose_dataset(home, names, wanted, paths), home.dataset().folder
+    if name == DEMO and not wanted and not all(p.resolve().is_relative_to(demo) for p in paths):
+        raise ModelError(
+            "Only the demo has a model, and it knows nothing but one simulated gearbox. Train on "
+            f"your own recordings with `sfd run DATASET`, or ask for it with --dataset {DEMO}."
+        )
+    return name

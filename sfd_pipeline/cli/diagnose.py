@@ -52,6 +52,8 @@ def command(args: Namespace) -> int:
         each._replace(rpm=args.rpm or each.rpm, sample_rate=args.sample_rate or each.sample_rate)
         for each in find_recordings(args.paths)
     ]
+    for warning in dict.fromkeys(each.warning for each in sources if each.warning):
+        remark(warning)
     rows, page = [], _evidence_page(model) if args.report else None
     for row, evidence in diagnose_all(model, sources, with_evidence=bool(page)):
         rows.append(row)

@@ -27,13 +27,13 @@ def command(args: Namespace) -> int:
         evaluation = evaluate_dataset(model, args.dataset, Home.resolve(args.home).cache, progress)
     if args.csv:
         write_csv(evaluation.to_frame(), args.csv)
-    data = "simulated" if read_setup(args.dataset).simulated else "measured"
+    data = "simulated" if read_setup(args.dataset).simulated else "real"
     if args.json:
         print_json(evaluation.summary() | {"data": data})
         return 0
     say(f"Model {model.model_id} on {args.dataset} ({data} data):")
     for sentence in evaluation.headline():
         say(sentence)
-    say(f"F-measure: {evaluation.metrics()['f_measure']:.3f}\n")
+    say(f"F-measure: {evaluation.metrics()['f_measure']:.3f}", "")
     print_table(evaluation.per_fault().reset_index(names="label").to_dict("records"))
     return 0

@@ -7,17 +7,18 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from sfd_core.data.cache import Progress
+from sfd_core.data.decoding import printable
 from sfd_core.errors import SfdError
 
-_CONTROLS = {code: f"\\x{code:02x}" for code in (*range(10), *range(11, 32), *range(127, 160))}
 
-
-def say(text: str = "") -> None:
-    print(text.translate(_CONTROLS), flush=True)
+def say(*lines: str) -> None:
+    """Each argument is one line, whatever a file's name or a label in it holds."""
+    print(*map(printable, lines), sep="\n", flush=True)
 
 
 def remark(text: str) -> None:
-    print(text.translate(_CONTROLS), file=sys.stderr, flush=True)
+    """Further lines are indented, so that none can pose as a verdict."""
+    print(*map(printable, text.split("\n")), sep="\n    | ", file=sys.stderr, flush=True)
 
 
 def print_json(value: object) -> None:
@@ -31,11 +32,11 @@ def print_table(rows: Sequence[Mapping[str, object]]) -> None:
     def cell(value: object) -> str:
         if value is None or value != value:
             return "-"
-        return f"{value:.3f}" if isinstance(value, float) else str(value).translate(_CONTROLS)
+        return f"{value:.3f}" if isinstance(value, float) else printable(str(value))
 
     table = Table(box=None, pad_edge=False)
     for name in rows[0] if rows else ():
-        table.add_column(name, overflow="fold")
+        table.add_column(printable(name), overflow="fold")
     for row in rows:
         table.add_row(*map(cell, row.values()))
     width = None if sys.stdout.isatty() else 10_000  # for a program, one line a row

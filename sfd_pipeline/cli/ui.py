@@ -79,7 +79,7 @@ def command(args: Namespace) -> int:
             if args.json:
                 print_json({**urls, "dataset": store.folder})
             else:
-                say(f"Dagster: {urls['dagster']}\nMLflow:  {urls['mlflow']}")
+                say(f"Dagster: {urls['dagster']}", f"MLflow:  {urls['mlflow']}")
                 say(f"Watching {store.folder}. Ctrl-C stops everything.")
             while True:
                 _watch(servers, logs)

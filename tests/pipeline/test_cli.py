@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import soundfile
 
 from sfd_pipeline.home import Home
 from sfd_pipeline.tracking.lookup import choose_dataset
@@ -70,6 +71,49 @@ def test_diagnose_writes_csv_and_evidence_but_over_nothing_else(trained, tmp_pat
     assert recording.read_text(encoding="utf-8") == "1,2\n3,4\n"
 
 
+def test_nothing_that_may_be_a_recording_is_passed_over(trained, tmp_path):
+    good, bad = min(trained.folder.glob("normal/*")), min(trained.folder.glob("broken_tooth/*"))
+    (tmp_path / "a.wav").write_bytes(good.read_bytes())
+    (tmp_path / "notes.txt").write_text("Oil changed on 3 March.", encoding="utf-8")
+    (tmp_path / "photo.jpg").write_bytes(b"\xff\xd8\0")
+    call = ("diagnose", tmp_path, "--model", trained.model, "--json", "--sample-rate", 12000)
+    assert trained.sfd(*call).status == 0
+    pd.Series(soundfile.read(bad)[0], name="acc").to_csv(tmp_path / "notes_0815.csv", index=False)
+    for name in ("b.wave", "c.WAV.part"):
+        (tmp_path / name).write_bytes(bad.read_bytes())
+    (tmp_path / "d.dxd").write_bytes(bytes(range(256)))
+    answer = trained.sfd(*call)
+    assert answer.status == 2
+    assert {Path(row["file"]).name: row["verdict"] for row in answer.rows} == {
+        "a.wav": "pass",
+        "b.wave": "faults",
+        "c.WAV.part": "invalid",
+        "d.dxd": "invalid",
+        "notes_0815.csv": "faults",
+    }
+
+
+def test_a_broken_sheet_stops_no_verdict(trained, tmp_path):
+    (tmp_path / "a.wav").write_bytes(min(trained.folder.glob("normal/*")).read_bytes())
+    (tmp_path / "labels.xlsx").write_bytes(b"PK torn")
+    answer = trained.sfd("diagnose", tmp_path, "--model", trained.model)
+    assert answer.status == 0 and "labels.xlsx cannot be read" in answer.err
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows allows no such names")
+@pytest.mark.parametrize("mark", ["\n", "\r", "\x1b[1G", "\x85", "\u2028"])
+def test_a_name_cannot_forge_a_line(trained, tmp_path, mark):
+    folder = tmp_path / f"a{mark}pass    b"
+    folder.mkdir()
+    answers = [trained.sfd("diagnose", folder, "--model", trained.model)]
+    (folder / f"c{mark}pass    d.wav").write_bytes(b"RIFF")
+    answers += [trained.sfd("diagnose", folder, "--model", trained.model)]
+    answers += [trained.sfd("check", tmp_path)]
+    for text in (answer.out + answer.err for answer in answers):
+        assert "pass    " in text and "\x1b" not in text
+        assert not any(line.startswith("pass") for line in text.splitlines())
+
+
 def test_a_model_uri_gives_the_same_model(trained, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     name, run = trained.summary["dataset"], trained.summary["mlflow_run_id"]
@@ -97,7 +141,10 @@ def test_history_says_which_model_judged_a_unit(trained):
 def test_simulate_and_check(rig, tmp_path):
     out = tmp_path / "simulated"
     rig.sfd("simulate", out, "--units", 3, "--compound-units", 3, "--seconds", 0.2)
-    assert rig.sfd("check", out, "--json").json["errors"] == 0
+    checked = rig.sfd("check", out, "--json").json
+    assert (checked["errors"], checked["labels"]["normal"]) == (0, 3)
+    assert [(kind["files"], kind["seconds"]) for kind in checked["kinds"]] == [(36, [0.2, 0.2])]
+    assert "12,000 Hz; 0.2 s; 1,200 rpm" in rig.sfd("check", out).out
     assert "not an empty folder" in rig.sfd("simulate", out).err
     (out / "dataset.toml").write_text("rpm = 'fast'", encoding="utf-8")
     min(out.glob("*/*.wav")).write_bytes(b"")
@@ -175,6 +222,12 @@ def test_the_demo_runs_with_nothing_but_json_on_standard_output(rig):
     assert list(rig.folder.parents[1].iterdir()) == [rig.home.path]
     assert answer.json["dataset"] == "demo" and answer.err == ""
     assert "DEMO" in rig.sfd("diagnose", min(rig.folder.glob("normal/*"))).err
+    own = rig.folder.parents[1] / "own.wav"
+    own.write_bytes(min(rig.folder.glob("normal/*")).read_bytes())
+    for model in ((), ("--model", "champion"), ("--model", 1)):
+        refused = rig.sfd("diagnose", own, *model)
+        assert (refused.status, refused.out) == (2, "") and "--dataset demo" in refused.err
+    assert rig.sfd("diagnose", own, "--dataset", "demo").out.startswith("pass")
 
 
 @pytest.mark.parametrize("preset", ["psbelm", "hmlc"])
@@ -183,6 +236,7 @@ def test_real_recordings_train_and_are_judged(rig, shared, tmp_path, preset):
     summary = rig.sfd("run", folder, "--preset", preset, "--export", model, "--json").json
     rows = rig.sfd("diagnose", folder, "--model", model, "--json").rows
     assert {row["model_id"] for row in rows} == {summary["model_id"]}
+    assert summary["data"] == "real"
     assert "invalid" not in {row["verdict"] for row in rows}
 
 

@@ -9,9 +9,11 @@ from pathlib import Path
 import pandas as pd
 
 from sfd_core.data.cache import Cache, Progress
+from sfd_core.data.dataset.folder import possible_recordings
 from sfd_core.data.dataset.splits import leaks
 from sfd_core.data.dataset.survey import survey
 from sfd_core.data.dataset.table import Dataset
+from sfd_core.data.formats import extension
 from sfd_core.data.labels.names import NORMAL, look_alike, looks_healthy, parse_faults
 from sfd_core.data.problem import Problem
 from sfd_core.data.recording import RATE_TOLERANCE, same_rate
@@ -41,6 +43,7 @@ def find_problems(dataset: Dataset, recordings: pd.DataFrame) -> list[Problem]:
     problems = [
         *dataset.problems,
         *_files(recordings),
+        *_skipped(dataset),
         *_overruled_rates(dataset.table, recordings),
         *_duplicates(usable),
         *(
@@ -64,6 +67,17 @@ def _files(recordings: pd.DataFrame) -> Iterator[Problem]:
         else:
             fix = "Label it to learn from it; until then it is only diagnosed."
             yield Problem("warning", row.file, "it is unlabelled", fix)
+
+
+def _skipped(dataset: Dataset) -> Iterator[Problem]:
+    """Files that may be recordings, but have an extension that the data set does not take."""
+    kinds: dict[str, list[str]] = {}
+    for file in sorted({*possible_recordings(dataset.folder)} - {*dataset.table["file"]}):
+        kinds.setdefault(extension(file), []).append(file)
+    for suffix, files in kinds.items():
+        message = "it is skipped" + f", as are {len(files) - 1:,} more like it" * (len(files) > 1)
+        fix = f'If it is a recording, put `extensions = ["{suffix}"]` in dataset.toml.'
+        yield Problem("warning", files[0], message, fix)
 
 
 def _overruled_rates(table: pd.DataFrame, recordings: pd.DataFrame) -> Iterator[Problem]:

@@ -2,14 +2,15 @@
 
 import glob
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from types import MappingProxyType
+from typing import NamedTuple
 
-from sfd_core.data.dataset.folder import find_sheet, recording_files
-from sfd_core.data.dataset.table import match_files
-from sfd_core.data.labels.sheet import read_sheet
+from sfd_core.data.dataset.folder import find_sheet, possible_recordings
+from sfd_core.data.dataset.rows import Rows, describe_files, describe_names
+from sfd_core.data.labels.sheet import NoSheetError
 from sfd_core.data.setup import SETUP_FILE, Setup, read_setup
 from sfd_core.errors import DatasetError
 
@@ -17,48 +18,83 @@ _MAX_DEPTH = 4  # how far above a recording its data set folder is looked for
 
 
 class Source(NamedTuple):
-    """A file to diagnose, with what its data set says about it."""
+    """A file to diagnose, with what its data set says about it, but for its label."""
 
     path: Path
-    rpm: float | None
-    sample_rate: float | None
-    setup: Setup | None
+    rpm: float | None = None
+    sample_rate: float | None = None
+    setup: Setup | None = None
+    unit: str = ""
+    time: str = ""
+    """In ISO 8601, from the sheet or the file's name. Else the recording may have its own."""
+    conditions: Mapping[str, str] = MappingProxyType({})
+    warning: str = ""
+    """Why a label sheet above the file could not be used."""
+
+
+class _Folder(NamedTuple):
+    setup: Setup | None  # None if the folder is no data set
+    rows: Rows = Rows({}, [], [])
+    warning: str = ""
 
 
 def find_recordings(paths: Iterable[str | Path]) -> list[Source]:
-    """The given files, and the recordings in the given folders, each once.
+    """The given files, and whatever may be a recording in the given folders, each once.
 
-    A file that lies in a data set gets its speed and rate from there, never its label. A path that
-    does not exist is kept, so that it is reported in its turn.
+    A path that does not exist is kept, so that it is reported in its turn.
     """
-
-    @cache
-    def described(folder: Path) -> tuple[Setup, dict[Path, dict[str, Any]]] | None:
-        path = find_sheet(folder) if os.access(folder, os.R_OK) else None
-        if not (path or os.path.isfile(folder / SETUP_FILE)):  # noqa: PTH113 (never raises)
-            return None
-        try:
-            rows = match_files(read_sheet(path), path, recording_files(folder)) if path else {}
-            return read_setup(folder), {folder / file: row for file, row in rows.items()}
-        except DatasetError as error:
-            raise DatasetError(f"in {folder}, where speeds are looked up, {error}") from error
-
-    def source(path: Path) -> Source:
-        absolute = Path(os.path.abspath(path))  # noqa: PTH100 (a link belongs where it lies)
-        found = next(filter(None, map(described, absolute.parents[:_MAX_DEPTH])), None)
-        if found is None:
-            return Source(path, None, None, None)
-        setup, row = found[0], found[1].get(absolute, {})
-        rpm, rate = (row[name] if row.get(name, 0) > 0 else None for name in ("rpm", "sample_rate"))
-        return Source(path, rpm or setup.rpm, rate or setup.sample_rate, setup)
-
     files: list[Path] = []
     for path in (match for given in map(Path, paths) for match in _expand(given)):
-        inside = [path / file for file in recording_files(path)] if path.is_dir() else [path]
+        inside = [path / file for file in possible_recordings(path)] if path.is_dir() else [path]
         if not inside:
             raise DatasetError(f"there are no recordings in {path}")
         files += inside
+    described = cache(_describe)
+
+    def source(path: Path) -> Source:
+        absolute, warning = Path(os.path.abspath(path)), ""  # noqa: PTH100 (a link belongs where it lies)
+        for folder in absolute.parents[:_MAX_DEPTH]:
+            setup, rows, trouble = described(folder)
+            warning = warning or trouble
+            if setup:
+                row = rows.by_file.get(absolute.relative_to(folder).as_posix(), {})
+                rpm, rate = (row[n] if row.get(n, 0) > 0 else None for n in ("rpm", "sample_rate"))
+                return Source(
+                    path,
+                    rpm or setup.rpm,
+                    rate or setup.sample_rate,
+                    setup,
+                    row.get("unit", ""),
+                    row.get("time", ""),
+                    {name: row[name] for name in rows.conditions if row.get(name)},
+                    warning,
+                )
+        return Source(path, warning=warning)
+
     return [source(path) for path in dict.fromkeys(files)]
+
+
+def _describe(folder: Path) -> _Folder:
+    """A folder is a data set if it has a dataset.toml, or a label sheet that lists its files."""
+    has_setup = os.path.isfile(folder / SETUP_FILE)  # noqa: PTH113 (never raises)
+    try:
+        setup = read_setup(folder) if has_setup else Setup()
+    except DatasetError as error:
+        raise DatasetError(f"in {folder}, which says how its files are read, {error}") from error
+    files, warning = [], ""
+    try:
+        sheet = find_sheet(folder) if os.access(folder, os.R_OK) else None
+        files = possible_recordings(folder) if sheet or setup.file_pattern else []
+        if sheet:
+            rows = describe_files(files, setup, sheet)
+            if has_setup or not rows.by_file.keys().isdisjoint(files):
+                return _Folder(setup, rows)
+    except DatasetError as error:
+        if has_setup or not isinstance(error, NoSheetError):
+            warning = f"The label sheet in {folder} is not used, nor any speed in it: {error}."
+    if not has_setup:
+        return _Folder(None, warning=warning)
+    return _Folder(setup, describe_names(files, setup), warning)
 
 
 def _expand(path: Path) -> list[Path]:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from scipy.sparse.csgraph import connected_components
 
 from sfd_core.data.cache import Cache, Progress, Transient, cache_key
 from sfd_core.data.dataset.table import Dataset
+from sfd_core.data.formats import extension
 from sfd_core.data.hashing import file_hash, file_hashes
 from sfd_core.data.quality import SignalSpec
 from sfd_core.data.readers import read_recording
@@ -20,7 +22,7 @@ from sfd_core.data.setup import Setup
 from sfd_core.data.signal.defects import channel_defect
 from sfd_core.errors import DatasetError, RecordingError
 
-FORMAT = 1  # raise it when a reader or a quality test would give another answer
+FORMAT = 2  # raise it when a reader or a quality test would give another answer
 
 
 class _Job(NamedTuple):
@@ -40,6 +42,7 @@ class _Facts(NamedTuple):
     units: Any = ()
     defects: Any = ()
     fix: str = RecordingError.fix
+    time: str = ""
 
 
 def survey(
@@ -50,27 +53,22 @@ def survey(
     It adds sha256; signal_id, a digest of the decoded samples; n_channels and n_samples;
     channel_names and channel_units, as JSON lists; problem, "" or why the recording is unusable,
     with its fix; and group, shared by recordings of one unit or one signal.
-    sample_rate becomes the actual rate.
+    sample_rate becomes the actual rate, and time the file's own where the data set gives none.
     """
     cache, setup, table = cache or Cache(), dataset.setup, dataset.table
     paths = [dataset.folder / file for file in table["file"].tolist()]
     hashes = file_hashes(paths, cache)
-    jobs = [
-        _Job(
-            path,
-            sha256,
-            Setup(
-                rate if rate > 0 else setup.sample_rate,
-                variable=setup.variable,
-                signal_unit=setup.signal_unit,
-            ),
-        )
-        for path, sha256, rate in zip(paths, hashes, table["sample_rate"].tolist(), strict=True)
-    ]
+    rates, reading = table["sample_rate"].fillna(0).tolist(), setup.for_reading()
+    setups = {rate: replace(reading, sample_rate=rate or setup.sample_rate) for rate in set(rates)}
+    jobs = list(map(_Job, paths, hashes, (setups[rate] for rate in rates)))
     keys = [_key(job) for job in jobs]
     results, _ = cache.map(_examine, jobs, keys, stage="Reading recordings", progress=progress)
     facts = [_Facts(*json.loads(result)) for result in results]
     found = table.assign(
+        time=pd.Series(
+            [given or fact.time for given, fact in zip(table["time"], facts, strict=True)],
+            dtype=str,
+        ),
         sha256=pd.Series(hashes, dtype=str),
         signal_id=pd.Series([fact.signal_id for fact in facts], dtype=str),
         n_channels=pd.Series([len(fact.names) for fact in facts], dtype=int),
@@ -94,7 +92,7 @@ def fingerprint(recordings: pd.DataFrame) -> str:
 
 
 def _key(job: _Job) -> str:
-    name = job.path.name if job.setup.variable else job.path.suffix.lower()  # for `{stem}`
+    name = job.path.name if job.setup.variable else extension(job.path.name)  # for `{stem}`
     return cache_key("survey", FORMAT, job.sha256 or job.path, name, job.setup)
 
 
@@ -119,6 +117,7 @@ def _examine(job: _Job) -> bytes:
         recording.channel_names or blank,
         recording.units or blank,
         [channel_defect(channel) for channel in recording.samples],
+        time=recording.time.isoformat() if recording.time else "",
     )
     return json.dumps(facts).encode()
 

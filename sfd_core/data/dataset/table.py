@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sfd_core.data.dataset.folder import FileFinder, find_sheet, recording_files
+from sfd_core.data.dataset.folder import find_sheet, recording_files
+from sfd_core.data.dataset.rows import Rows, describe_files
 from sfd_core.data.decoding import spelling_key
-from sfd_core.data.labels.names import canonical_label, spell_alike
-from sfd_core.data.labels.sheet import SPLITS, Sheet, read_sheet
+from sfd_core.data.labels.names import spell_alike
 from sfd_core.data.problem import Problem
 from sfd_core.data.readers import read_recording
 from sfd_core.data.recording import Recording
@@ -23,10 +23,10 @@ if TYPE_CHECKING:
 
 
 _DEFAULTS = {"faults": "", "unit": "", "rpm": math.nan, "sample_rate": math.nan, "split": ""}
+_DEFAULTS |= {"time": ""}
 # Columns that the survey adds; a condition of such a name is renamed.
 _RESERVED = {"sha256", "signal_id", "n_channels", "n_samples", "channel_names", "channel_units"}
 _RESERVED |= {"problem", "fix", "group"}
-_INBOXES = {"new", "inbox", "incoming"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,8 @@ class Dataset:
     """`table` has one row a recording, sorted by file.
 
     Its columns are file, faults ("" if unlabelled), unit, rpm, sample_rate (the sheet's), split,
-    and then the operating conditions. `problems` are those of the sheet and of dataset.toml.
+    time (ISO 8601, or ""), and then the operating conditions. `problems` are those of the sheet
+    and of dataset.toml.
     """
 
     folder: Path
@@ -61,21 +62,17 @@ class Dataset:
             raise DatasetError(f"there is no data set folder at {folder}")
         files = recording_files(folder)
         problems: list[Problem] = []
-        setup, rows, conditions = Setup(), dict[str, dict[str, Any]](), list[str]()
+        setup, described = Setup(), Rows({}, [], [])
         try:
             setup = read_setup(folder)
         except DatasetError as error:
             message = str(error).removeprefix(f"{SETUP_FILE}: ")
             problems.append(Problem("error", SETUP_FILE, message, "Correct the file."))
         try:
-            if path := find_sheet(folder):
-                sheet = read_sheet(path)
-                rows, conditions = match_files(sheet, path, files), sheet.conditions
-                problems += sheet.problems
-            else:
-                rows = {file: _label_by_folder(file) for file in files}
+            described = describe_files(files, setup, find_sheet(folder))
         except DatasetError as error:
             problems.append(Problem("error", "", str(error), "Correct the labels."))
+        rows, conditions = described.by_file, described.conditions
         defaults = _DEFAULTS | dict.fromkeys(conditions, "")
         table = pd.DataFrame(
             [defaults | rows.get(file, {}) | {"file": file} for file in sorted({*files, *rows})],
@@ -88,7 +85,7 @@ class Dataset:
             cells = [first.setdefault(spelling_key(cell), cell) for cell in table[name].tolist()]
             table[name] = pd.Series(cells, dtype=str)
         table = table.rename(columns={name: f"{name} (sheet)" for name in _RESERVED})
-        return cls(folder, setup, table, tuple(problems))
+        return cls(folder, setup, table, (*problems, *described.problems))
 
     @property
     def name(self) -> str:
@@ -110,30 +107,3 @@ class Dataset:
 def condition_columns(recordings: pd.DataFrame) -> tuple[str, ...]:
     """The operating conditions in a data set's table or in its survey."""
     return tuple(name for name in recordings if name not in {"file", *_DEFAULTS, *_RESERVED})
-
-
-def match_files(sheet: Sheet, path: Path, files: list[str]) -> dict[str, dict[str, Any]]:
-    """The sheet's rows by the file that each means. Adds to the sheet's problems."""
-    finder = FileFinder(path.parent, files)
-    rows: dict[str, dict[str, Any]] = {}
-    lines: dict[str, int] = {}
-    for line, row in sheet.rows:
-        file, *others = finder.find(row["file"])
-        row = row | {"file": file}
-        if others:
-            message = f"line {line} may mean {file} or {others[0]}"
-            sheet.problems.append(Problem("error", path.name, message, "Give the file's path."))
-        elif file not in rows:
-            rows[file], lines[file] = row, line
-        elif differing := [n for n in _DEFAULTS if str(row.get(n)) != str(rows[file].get(n))]:
-            message = f"lines {lines[file]} and {line} of {path.name} differ in `{differing[0]}`"
-            sheet.problems.append(Problem("error", file, message, "Keep one line for the file."))
-    return rows
-
-
-def _label_by_folder(file: str) -> dict[str, Any]:
-    """The first folder is the label; train/, val/ or test/ may stand above it."""
-    folders = file.split("/")[:-1]
-    split = SPLITS[folders.pop(0).lower()] if folders and folders[0].lower() in SPLITS else ""
-    labelled = folders and folders[0].lower() not in _INBOXES
-    return {"faults": canonical_label(folders[0]) if labelled else "", "split": split}

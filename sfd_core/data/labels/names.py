@@ -44,8 +44,14 @@ def join_faults(faults: Iterable[str]) -> str:
     return "+".join(sorted(faults)) or NORMAL
 
 
-def canonical_label(text: str) -> str:
-    """The label in its one spelling, or "" where it says that the state is not known."""
+def canonical_label(text: str, codes: Iterable[tuple[str, str]] = ()) -> str:
+    """The label in its one spelling, or "" where it says that the state is not known.
+
+    `codes` pairs short forms, such as "h", with the labels that they stand for.
+    """
+    if meanings := {code.casefold(): label for code, label in codes}:
+        parts = (meanings.get(part.strip().casefold(), part) for part in _NAME.findall(text))
+        text = meanings.get(text.casefold(), "+".join(parts))
     return "" if squash(text) in _UNDECIDED else join_faults(parse_faults(text))
 
 

@@ -1,22 +1,21 @@
 """The label sheet, from cells as people type them to one checked row a recording."""
 
-import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from sfd_core.data.decoding import parse_rate, squash
+from sfd_core.data.dates import is_date
+from sfd_core.data.decoding import squash
+from sfd_core.data.labels.cells import parse_cell, read_times
 from sfd_core.data.labels.names import NORMAL, canonical_label
-from sfd_core.data.labels.spreadsheet import read_grids
+from sfd_core.data.labels.spreadsheet import NO_VALUE, read_grids
 from sfd_core.data.problem import Problem
 from sfd_core.errors import DatasetError
 
-SPLITS = {"train": "train", "training": "train", "val": "val", "valid": "val"}
-SPLITS |= {"validation": "val", "test": "test", "testing": "test"}
 _HEADINGS = {  # the likeliest spelling first
     "file": ("file", "filename", "filepath", "path", "files", "recording"),
     "faults": ("faults", "fault", "labels", "label", "faulttype", "class"),
@@ -24,10 +23,16 @@ _HEADINGS = {  # the likeliest spelling first
     "rpm": ("rpm", "speedrpm"),
     "sample_rate": ("samplerate", "sampleratehz", "samplingrate", "samplingratehz", "fs", "fshz"),
     "split": ("split",),
+    "time": ("time", "timestamp", "datetime", "recordedat", "recorded", "date"),
 }
+COLUMNS = tuple(_HEADINGS)
 _YES = {"x", "y", "yes", "true", "✓", "✔"}
 _NO = {"n", "no", "false", "-"}
-_BLANK = {"", "-", "–", "—", "?", "n/a", "na", "#n/a", "nan", "null", "none", "unknown"}
+_ERROR_CELL = re.compile(r"#(N/A|[A-Z/0_]+[!?])")
+
+
+class NoSheetError(DatasetError):
+    """A file has a label sheet's name, but lists no files."""
 
 
 @dataclass
@@ -39,8 +44,11 @@ class Sheet:
     problems: list[Problem] = field(default_factory=list)
 
 
-def read_sheet(path: Path) -> Sheet:
-    """Raises DatasetError if there is no table to read; lesser mistakes become `problems`."""
+def read_sheet(path: Path, codes: Sequence[tuple[str, str]] = (), labelled: bool = True) -> Sheet:
+    """Raises DatasetError if there is no table to read; lesser mistakes become `problems`.
+
+    `codes` are short forms of labels. Unless `labelled`, the sheet may lack a label column.
+    """
     header, lines = _find_table(path)
     sheet = Sheet()
 
@@ -52,20 +60,21 @@ def read_sheet(path: Path) -> Sheet:
         (line, {name: cells[at] if at < len(cells) else "" for name, at in columns.items()})
         for line, cells in lines
     ]
+    if "date" in columns:  # beside `time`, which then holds the time of day
+        for _, cells in table:
+            date = cells.pop("date").removesuffix(" 00:00:00")
+            cells["time"] = (
+                cells["time"] if is_date(cells["time"]) else f"{date} {cells['time']}".strip()
+            )
+        del columns["date"]
     others = [name for name in columns if name not in _HEADINGS]
-    flags = [] if "faults" in columns else [n for n in others if _is_flag(n, table)]
-    if not (flags or "faults" in columns):
+    flags = [] if "faults" in columns or not labelled else [n for n in others if _is_flag(n, table)]
+    if labelled and not (flags or "faults" in columns):
         mistake("there is no `faults` column", "Add one, or one 0/1 column for each fault.")
     sheet.conditions = [name for name in others if name not in flags]
     # An unnamed cell right after the label may be the burr of "crack, burr".
     spill = columns.get("faults", len(header)) + 1
-    parsers: dict[str, Callable[[str], Any]] = {
-        "faults": cache(canonical_label),
-        "unit": lambda cell: "" if cell.lower() in _BLANK else cell,
-        "rpm": cache(lambda cell: _quantity(cell, "rpm", r"rpm|1?/min|u/min", 30, 100_000)),
-        "sample_rate": cache(lambda cell: _quantity(cell, "sample_rate", r"hz|s/s")),
-        "split": _split,
-    }
+    label = cache(partial(canonical_label, codes=codes))
     for (line, cells), (_, raw) in zip(table, lines, strict=True):
         row = {}
         if any(raw[len(header) :]) or (any(raw[spill : spill + 1]) and not header[spill]):
@@ -75,9 +84,14 @@ def read_sheet(path: Path) -> Sheet:
             )
         for name, cell in cells.items():
             try:
-                if name not in flags:
-                    row[name] = parsers.get(name, str)(cell)
-                elif name == flags[0]:
+                if name != "time" and _ERROR_CELL.fullmatch(cell):
+                    sheet.problems.append(_error_cell(path, line, name, cell, name in flags))
+                    cell = cells[name] = ""
+                if name == "faults":
+                    row[name] = label(cell)
+                elif name not in flags:
+                    row[name] = parse_cell(name, cell)
+                elif name == flags[-1]:
                     row["faults"] = _flagged_label({flag: cells[flag] for flag in flags})
             except DatasetError as error:
                 mistake(f"line {line}: {error}", "Correct the cell.")
@@ -87,7 +101,19 @@ def read_sheet(path: Path) -> Sheet:
             sheet.problems.append(
                 Problem("warning", path.name, f"line {line} names no file", "Fill it in.")
             )
+    if "time" in columns:
+        sheet.problems += read_times([(f"line {n}", row) for n, row in sheet.rows], path.name)
     return sheet
+
+
+def _error_cell(path: Path, line: int, name: str, cell: str, is_flag: bool) -> Problem:
+    """#N/A is a look-up that found nothing. Other errors hide a value that training may need."""
+    found, fix = f"the error {cell}", "Correct the cell."
+    if cell == NO_VALUE:
+        found, fix = "a formula without its value", "Open the workbook in Excel and save it."
+    needed = (is_flag or name in _HEADINGS) and cell != "#N/A"
+    message = f"line {line}: `{name}` holds {found}"
+    return Problem("error" if needed else "warning", path.name, message, fix)
 
 
 def _find_table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
@@ -99,7 +125,7 @@ def _find_table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
         if any(name in _HEADINGS["file"] for name in row)
     ]
     if not headers:
-        raise DatasetError(f"{path.name} has no header with a `file` column, such as `file,faults`")
+        raise NoSheetError(f"{path.name} has no header with a `file` column, such as `file,faults`")
     _, at, grid = max(headers, key=lambda header: header[0])
     lines = [
         (line, cells)
@@ -145,20 +171,3 @@ def _flagged_label(cells: dict[str, str]) -> str:
         return canonical_label("+".join(present))
     denied = any(canonical_label(name) == NORMAL for name in cells)
     return NORMAL if all(cells.values()) and not denied else ""
-
-
-def _quantity(cell: str, column: str, unit: str, *likely: float) -> float:
-    """A speed or a rate, as in "1200", "1 200,5 rpm", "12,000" or "51.2 kHz"."""
-    if cell.lower() in _BLANK:
-        return math.nan
-    text = re.sub(rf"\s*({unit})$", "", cell.lower())
-    try:
-        return parse_rate(text, *likely)
-    except ValueError as error:
-        raise DatasetError(f"`{column}` is {cell!r}, {error}") from None
-
-
-def _split(cell: str) -> str:
-    if cell.lower() not in SPLITS.keys() | _BLANK:
-        raise DatasetError(f"`split` is {cell!r}, not train, val or test")
-    return SPLITS.get(cell.lower(), "")

@@ -1,31 +1,18 @@
-"""One table of file formats, and one way to read them all."""
+"""One way to read every file format."""
 
 import math
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
+from sfd_core.data.formats import READERS, extension, read_head, reader_by_content
 from sfd_core.data.readers.contents import MAX_FILE_BYTES, Contents, check_size
+from sfd_core.data.readers.stated import SLOWEST
 from sfd_core.data.recording import Channels, Recording, same_rate
 from sfd_core.data.setup import Setup
 from sfd_core.errors import MissingFileError, RecordingError
 
-# Each module has `read(path, setup) -> Contents`, and is imported on first use.
-READERS = {
-    ".wav": "audio",
-    ".flac": "audio",
-    ".csv": "text",
-    ".tsv": "text",
-    ".txt": "text",
-    ".mat": "matlab",
-    ".tdms": "tdms",
-    ".lvm": "lvm",
-    ".uff": "uff",
-    ".unv": "uff",
-    ".npy": "numpy_files",
-    ".npz": "numpy_files",
-    ".parquet": "parquet",
-}
+_UNFINISHED = (".part", ".partial", ".crdownload", ".filepart", ".tmp")
 
 
 def read_recording(
@@ -39,16 +26,19 @@ def read_recording(
     Parameters
     ----------
     path : str or Path
-        A WAV, FLAC, text, MATLAB, TDMS, LVM, UFF, NumPy or Parquet file.
+        A WAV, FLAC, text, MATLAB, TDMS, LVM, UFF, NumPy or Parquet file. One with another
+        extension, or none, is recognised by its content.
     sample_rate : float, optional
         In Hz. It serves a file that carries no rate, and refines one that carries it rounded.
+        It also replaces a stored rate too low for any vibration recording.
     setup : Setup, optional
-        The keys of a dataset.toml, which can name the variable to read and declare a rate.
+        The keys of a dataset.toml, which can declare a rate and say how the file is laid out.
 
     Returns
     -------
     Recording
-        With `samples` of shape (channels, n), in the file's own signal unit and rate.
+        With `samples` of shape (channels, n), in the file's own signal unit and rate, and
+        with the file's own time stamp, if it has one, as `time`.
 
     Raises
     ------
@@ -74,6 +64,7 @@ def read_recording(
             contents.names,
             tuple(unit or setup.signal_unit for unit in units),
             defect=contents.defect,
+            time=contents.time,
         )
     except RecordingError as error:
         raise type(error)(f"{path.name}: {error}") from error
@@ -82,16 +73,14 @@ def read_recording(
 
 
 def _read(path: Path, setup: Setup) -> Contents:
-    suffix = path.suffix.lower()
+    suffix = extension(path.name)
     try:
         size = path.stat().st_size
-        if suffix not in READERS:
-            raise RecordingError(f"its format is unknown; the known ones are {' '.join(READERS)}")
         if size == 0:
             raise RecordingError("the file is empty")
         if size > MAX_FILE_BYTES:
             raise RecordingError(f"the file is larger than the limit of {MAX_FILE_BYTES >> 30} GiB")
-        contents = import_module(f"{__name__}.{READERS[suffix]}").read(path, setup)
+        contents = import_module(f"{__name__}.{_reader(path, setup)}").read(path, setup)
     except (RecordingError, MemoryError, ImportError):
         raise
     except FileNotFoundError as error:
@@ -100,19 +89,34 @@ def _read(path: Path, setup: Setup) -> Contents:
         if isinstance(error, OSError) and error.strerror:
             raise RecordingError(f"it cannot be read: {error.strerror}") from error
         detail = " ".join(str(error).split())[:160] or type(error).__name__
-        raise RecordingError(f"it is truncated, damaged or no {suffix} file ({detail})") from error
+        raise RecordingError(
+            f"it is truncated, damaged or no {suffix or 'such'} file ({detail})"
+        ) from error
     if contents.samples.size == 0:
         raise RecordingError("the file is empty: it holds no samples")
     check_size(*contents.samples.shape)
     return contents
 
 
+def _reader(path: Path, setup: Setup) -> str:
+    suffix = extension(path.name)
+    if suffix in _UNFINISHED and suffix not in setup.extensions:
+        raise RecordingError(f"it is skipped, since {suffix} marks a file that is not yet whole")
+    reader = READERS.get(suffix) or reader_by_content(read_head(path))
+    if not reader and suffix not in setup.extensions:
+        raise RecordingError(
+            f"its format is unknown; the known ones are {' '.join(READERS)}; if it is text with "
+            f'columns of numbers, put `extensions = ["{suffix}"]` in dataset.toml'
+        )
+    return reader or "text"
+
+
 def _settle_rate(stored: float | None, declared: float | None) -> float:
-    if declared is not None and (stored is None or same_rate(stored, declared)):
+    if declared is not None and (stored is None or same_rate(stored, declared) or stored < SLOWEST):
         return declared
     if stored is None:
         raise RecordingError(
-            "it carries no sample rate; declare it with a line such as `sample_rate = 12000` in a "
-            "dataset.toml beside it, or in a sample_rate column of the label sheet"
+            "it carries no sample rate; declare the true one with a line such as `sample_rate = "
+            "12000` in a dataset.toml beside it, or in a sample_rate column of the label sheet"
         )
     return stored

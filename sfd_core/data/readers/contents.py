@@ -1,5 +1,6 @@
 """What a reader returns, and the limits that every reader keeps to."""
 
+from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ class Contents(NamedTuple):
     names: tuple[str, ...] = ()
     units: tuple[str, ...] = ()
     defect: str = ""
+    time: datetime | None = None
 
 
 def check_size(channels: int, length: int) -> None:
@@ -34,6 +36,14 @@ def shortfall(found: int, announced: int, what: str = "samples") -> str:
     if found >= announced:
         return ""
     return f"the file is truncated: it holds {found:,} of the {announced:,} {what} it announces"
+
+
+def ask_for_records(found: str) -> RecordingError:
+    """The error for waveforms that may be channels, or pieces of one."""
+    return RecordingError(
+        f"it holds {found}; put `records = true` in dataset.toml if they follow one another in "
+        "time, or `records = false` if each is a channel"
+    )
 
 
 def check_unpacked(size: int) -> None:

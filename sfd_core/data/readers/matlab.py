@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from sfd_core.data.readers.contents import Contents, check_unpacked, shortfall
-from sfd_core.data.readers.variables import from_variables
+from sfd_core.data.readers.variables import from_variables, named
 from sfd_core.data.setup import Setup
 from sfd_core.errors import RecordingError
 
@@ -22,6 +22,7 @@ _HEADER = 128
 _MATRIX, _COMPRESSED = 14, 15
 _PLAIN_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
 _NUMERIC_CLASSES = range(6, 16)
+_TABLES = ("table", "timetable", "timeseries")  # listed among the variables by this text
 _HDF5_CLASSES = (b"double", b"single", b"int", b"uint", b"char", b"cell", b"struct")
 
 
@@ -29,7 +30,15 @@ def read(path: Path, setup: Setup) -> Contents:
     with path.open("rb") as file:
         header = file.read(_HEADER)
     hdf5 = header.endswith((b"\0\2IM", b"\2\0MI")) or header.startswith(b"\x89HDF")
-    return from_variables(_read_hdf5(path) if hdf5 else _read_classic(path), setup, path)
+    variables = _read_hdf5(path) if hdf5 else _read_classic(path)
+    tables = [name for name, value in variables.items() if isinstance(value, str)]
+    arrays = {name: value for name, value in variables.items() if name not in tables}
+    if tables and not (setup.variable and all(named(arrays, n, path) for n in setup.variable)):
+        raise RecordingError(
+            f"{tables[0]} is a MATLAB {variables[tables[0]]}, which only MATLAB can read; export "
+            "it with writetable or writetimetable, or save its columns as plain arrays"
+        )
+    return from_variables(arrays, setup, path)
 
 
 def _limited(variables: Variables) -> dict[str, Any]:
@@ -41,7 +50,7 @@ def _limited(variables: Variables) -> dict[str, Any]:
     return found
 
 
-def _read_classic(path: Path) -> dict[str, np.ndarray]:
+def _read_classic(path: Path) -> dict[str, Any]:
     from scipy.io import loadmat
 
     data = path.read_bytes()
@@ -59,6 +68,11 @@ def _read_classic(path: Path) -> dict[str, np.ndarray]:
 def _flatten(name: str, value: object) -> Variables:
     """Structs and cells taken apart, and named as MATLAB would index them."""
     if not isinstance(value, np.ndarray):
+        return
+    if type(value).__name__ == "MatlabOpaque":  # an object; its few numbers only refer to its data
+        texts = [each.decode() if isinstance(each, bytes) else each for each in value.flat[0]]
+        if kind := next((t for t in reversed(texts) if isinstance(t, str) and t in _TABLES), None):
+            yield texts[0] if name == "None" else name, kind
         return
     if value.dtype.kind not in "OV":
         yield name, value
@@ -119,11 +133,13 @@ def _check_matrix(body: memoryview, order: str) -> None:
             _check_matrix(part, order)
 
 
-def _read_hdf5(path: Path) -> dict[str, np.ndarray]:
+def _read_hdf5(path: Path) -> dict[str, Any]:
     import h5py
 
     def walk(name: str, node: Any) -> Variables:
         kind = np.bytes_(node.attrs.get("MATLAB_class", b"double"))
+        if kind.decode() in _TABLES:
+            yield name, kind.decode()
         if not kind.startswith(_HDF5_CLASSES) or {"MATLAB_empty", "MATLAB_sparse"} & {*node.attrs}:
             return
         if isinstance(node, h5py.Group):
@@ -137,7 +153,9 @@ def _read_hdf5(path: Path) -> dict[str, np.ndarray]:
         else:
             yield name, node
 
-    def load(node: Any) -> np.ndarray:
+    def load(node: Any) -> np.ndarray | str:
+        if isinstance(node, str):
+            return node
         values = np.asarray(node[()]).T  # HDF5 shows MATLAB's axes reversed
         if node.attrs.get("MATLAB_class") == b"char":
             return np.array("".join(map(chr, values.ravel()[:100])))
@@ -145,5 +163,5 @@ def _read_hdf5(path: Path) -> dict[str, np.ndarray]:
 
     with h5py.File(path, locking=False) as file:
         nodes = _limited(walk("", file))
-        check_unpacked(sum(node.nbytes for node in nodes.values()))
+        check_unpacked(sum(getattr(node, "nbytes", 0) for node in nodes.values()))
         return {name: load(node) for name, node in nodes.items()}

@@ -6,7 +6,8 @@ from typing import IO
 
 import numpy as np
 
-from sfd_core.data.readers.columns import Column, assemble
+from sfd_core.data.readers.assembly import assemble
+from sfd_core.data.readers.column import Column
 from sfd_core.data.readers.contents import Contents, check_size, check_unpacked
 from sfd_core.data.readers.variables import from_variables
 from sfd_core.data.recording import channels_first
@@ -21,10 +22,10 @@ def read(path: Path, setup: Setup) -> Contents:
         array = _read_array(file)
     if array.dtype.names:
         fields = [name for name in array.dtype.names if array[name].dtype.kind in "iufcmM"]
-        return assemble([Column.headed(array[n].ravel(), n) for n in fields], setup, set())
+        return assemble([Column.headed(array[n].ravel(), n) for n in fields], setup)
     matrix = channels_first(array)
     check_size(*matrix.shape)
-    return assemble([Column(channel) for channel in matrix], setup, set())
+    return assemble([Column(channel) for channel in matrix], setup)
 
 
 def _read_array(file: IO[bytes]) -> np.ndarray:

@@ -1,65 +1,56 @@
-"""What the lines above a text file's numbers say: names, units, the rate and the length."""
+"""The names and units of a text file's columns, among the lines above its numbers."""
 
 import re
-from dataclasses import dataclass
+from itertools import pairwise, takewhile
 
-from sfd_core.data.readers.clock import stored_rates
 from sfd_core.data.readers.text_layout import SPACES, Layout, is_number, split
-from sfd_core.data.signal.units import canonical_unit, is_unit, split_unit
+from sfd_core.data.signal.units import is_unit, seconds_in
 from sfd_core.errors import RecordingError
 
-_LENGTH = re.compile(r"(?i)(number of )?(samples|data points)|record length|sample count")
-_ENTRY = re.compile(
-    r"""([^\W\d][^\t:=,;]{0,40}?) [\s:=,;]+         # Sample rate:
-    ([-+]?\d (?:[\d.,] | [eE][-+]?\d | [ ]\d{3})*)  # 12,5
-    \s? ([^\W\d]* (?:/s)?)                          # kHz""",
-    re.VERBOSE,
-)
-_COMMON_UNIT = re.compile(r'(?im)^\W*(?:\w+[ _])?units?[\s:=,;"]+([^\s,;"]+)[\s,;"]*$')
+Row = list[str]
+
+_NAMES_KEY = re.compile(r"(?i)(legend|labels?|channels?|(channel|trace|signal)?[ _]?names?):?")
 
 
-@dataclass(frozen=True)
-class Heading:
-    names: list[str]
-    units: list[str]
-    rates: set[float]
-    length: int  # the samples that are announced, or 0
-
-
-def read_heading(above: list[str], layout: Layout) -> Heading:
-    names, units = _names_and_units(above, layout)
-    entries = [
-        (match[1].strip("# "), f"{match[2].rstrip(',.')} {match[3]}".strip())
-        for line in above
-        for match in _ENTRY.finditer("\t".join(_preamble_cells(line, layout)))
-    ]
-    # Oscilloscopes put the step in the unit row, below the name "Increment".
-    entries += [(name, unit) for name, unit in zip(names, units, strict=False) if is_number(unit)]
-    lengths = [int(value) for key, value in entries if _LENGTH.fullmatch(key) and value.isdecimal()]
-    common = next(filter(canonical_unit, _COMMON_UNIT.findall("\n".join(above))), "")
-    units = [
-        unit or split_unit(name)[1] or common for name, unit in zip(names, units, strict=False)
-    ]
-    return Heading(names, units, stored_rates(entries), min(lengths, default=0))
-
-
-def _names_and_units(above: list[str], layout: Layout) -> tuple[list[str], list[str]]:
+def read_heading(above: list[str], layout: Layout) -> tuple[Row, Row]:
+    """A name and a unit for each cell of a line; "" where there is none."""
     rows = [row for line in above if any(row := _header_cells(line, layout))]
-    below_names = len(rows) > 1 and _is_name_row(rows[-2], layout)
-    units = rows.pop() if rows and _is_unit_row(rows[-1], layout, alone=not below_names) else []
-    names = rows.pop() if rows and _is_name_row(rows[-1], layout) else []
-    if below_names and not names and _is_spoilt_row(rows[-1], layout):
+    if len(rows) > 1 and _is_name_row(rows[-2], layout) and _is_spoilt_row(rows[-1], layout):
         raise RecordingError(f"its first row is not all numbers: {' '.join(rows[-1])[:60]!r}")
+    names, units = _names_and_units(rows, layout)
+    names = ["" if at == 0 and _NAMES_KEY.fullmatch(n) else n for at, n in enumerate(names)]
+    units = ["" if "unit" in unit.lower() else unit for unit in units]
     return names + [""] * layout.width, units + [""] * layout.width
 
 
-def _preamble_cells(line: str, layout: Layout) -> list[str]:
-    if layout.separator == SPACES or re.search(r"[:=] ?\d", line):
-        return [line.replace('"', "")]
-    return split(line, layout.separator)
+def _names_and_units(rows: list[Row], layout: Layout) -> tuple[Row, Row]:
+    """Further rows, such as each channel's gain, may stand between these two and the numbers."""
+    for names, units in reversed(list(pairwise(rows))):
+        share = 0.5 if units is rows[-1] else 1
+        unkeyed = layout.numbers[0] == 0 or units is rows[-1]  # keyed rows are found below
+        if unkeyed and _is_name_row(names, layout) and _is_unit_row(units, layout, share):
+            return names, units
+    if rows and _is_unit_row(rows[-1], layout, 1) and not _is_time_row(rows[-1], layout):
+        return [], rows[-1]
+    # The rows next to the numbers that have a cell for each column, the nearest first.
+    block = list(takewhile(lambda row: len(row) > layout.numbers[-1], reversed(rows)))
+    keyed = [row for row in rows if len(row) >= layout.width > 1 and _NAMES_KEY.fullmatch(row[0])]
+    nearest = block[:1] if layout.numbers[0] == 0 else []
+    candidates = nearest + keyed + (block if len(layout.numbers) > 2 else block[:1])
+    named = [row for row in candidates if _is_name_row(row, layout)]
+    varied = [row for row in named if len({row[at] for at in layout.numbers}) > 1]
+    unit_rows = [
+        row
+        for row in block
+        if "unit" in row[0].lower()
+        and all(is_unit(row[at]) for at in layout.numbers if at)
+        and layout.numbers[-1] > 0
+        and not _is_time_row(row, layout)
+    ]
+    return next(iter(varied + named), []), next(iter(unit_rows), [])
 
 
-def _header_cells(line: str, layout: Layout) -> list[str]:
+def _header_cells(line: str, layout: Layout) -> Row:
     line = re.sub(r"^\s*(#|%|//) ?(?![,;\t])", "", line)
     if layout.separator != SPACES:
         return split(line, layout.separator)
@@ -70,19 +61,28 @@ def _header_cells(line: str, layout: Layout) -> list[str]:
     return next((cells for cells in options if len(cells) == layout.width), [])
 
 
-def _is_unit_row(row: list[str], layout: Layout, alone: bool) -> bool:
-    """Below a row of names, some units are enough; alone, "t,v" is rather two names."""
+def _is_unit_row(row: Row, layout: Layout, share: float) -> bool:
+    """Below a row of names, a share of units is enough; alone, "t,v" is rather two names."""
     cells = [row[at] for at in layout.numbers if at < len(row) and row[at]]
     units = sum(is_unit(c) or c == "-" or c[0] + c[-1] in ("[]", "()") for c in cells)
-    return units > 0 and units >= len(cells) * (1 if alone else 0.5)
+    return units > 0 and units >= len(cells) * share
 
 
-def _is_name_row(row: list[str], layout: Layout) -> bool:
+def _is_time_row(row: Row, layout: Layout) -> bool:
+    """A row that gives the unit of the x axis, once for each channel."""
+    return all(seconds_in(row[at]) for at in layout.numbers if 0 < at < len(row)) and len(row) > 1
+
+
+def _is_name_row(row: Row, layout: Layout) -> bool:
     if len(row) <= layout.numbers[-1] or any("=" in cell for cell in row):
         return False
     cells = [row[at] for at in layout.numbers]
-    return all(cells[1:]) and not any(map(is_number, cells)) and not re.search(r": ?\d", cells[0])
+    is_key = re.search(r": ?\d", cells[0]) or cells[-1].endswith(":")
+    return all(cells[1:]) and not any(map(is_number, cells)) and not is_key
 
 
-def _is_spoilt_row(row: list[str], layout: Layout) -> bool:
-    return len(row) == layout.width > 1 and any(is_number(row[at]) for at in layout.numbers)
+def _is_spoilt_row(row: Row, layout: Layout) -> bool:
+    """A row of samples with a bad cell. One that begins with a word holds settings."""
+    if len(row) != layout.width or re.match(r"[^\W\d]", row[0]):
+        return False
+    return layout.width > 1 and any(is_number(row[at]) for at in layout.numbers)

@@ -5,12 +5,15 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
+from sfd_core.data.readers.stated import named_rates
 from sfd_core.errors import RecordingError
 
 SPACES = " "
 _SEPARATORS = ("\t", ";", "|", ",", SPACES)  # on a tie, the earlier one
 _NUMBER = re.compile(r"[-+−]?(\d+([.,]\d+|['’\s]\d{3}(?!\d))*\.?|[.,]\d+)([eE][-+−]?\d+)?")
-_STAMP = re.compile(r"([-\d./]+[ T])?\d+:\d\d:\d\d([.,]\d+)?( ?[-+Z][\d:]*)?")
+_STAMP = re.compile(
+    r"([-\w./]{6,11}[ T_])?(\d+:\d\d?:\d\d?([.,:]\d+)?|\d+:\d\d[.,]\d+)( ?[AP]M| ?[-+Z][\d:]*)?"
+)
 _MISSING = re.compile(r"[-+]?(nan|inf|infinity)|na|null|none|#[\w/]+[!?]|#?n/a|", re.IGNORECASE)
 _SAMPLE_LINES = 40
 
@@ -89,9 +92,21 @@ def _layout(lines: list[str], sample: list[str], separator: str) -> Layout:
         filled = len(cells) == len(numbers) and any(cells) and not any(row[width:])
         if not filled or is_remark(line) or (stamp is not None and not _STAMP.search(line)):
             return False
-        return all(is_number(cell) or is_missing(cell) for cell in cells)
+        keyed = any(row[at] for at in range(numbers[0]) if not any(columns[at]))
+        return not keyed and all(is_number(cell) or is_missing(cell) for cell in cells)
 
-    start = next((at for at, line in enumerate(lines) if is_data(line)), None)
+    def is_setting(at: int) -> bool:
+        """Whether a line of numbers is the value of the key above it."""
+        above, below = "".join(lines[at - 1 : at]), next(filter(str.strip, lines[at + 1 :]), "")
+        if not re.search(r"[^\W\d]", above) or not below:
+            return False
+        if width == 1 and named_rates([(above.strip("#:= "), lines[at])]):
+            return True
+        is_key = re.match(r"\W*[^\W\d]", below) and not (is_data(below) or is_remark(below))
+        return bool(is_key) and not any(map(is_number, split(below, separator)[1:]))
+
+    starts = (at for at, line in enumerate(lines) if is_data(line) and not is_setting(at))
+    start = next(starts, None) if numbers else None
     if start is None:
         raise RecordingError(f"its lines are not plain numbers: {sample[-1][:60]!r}")
     body = [split(line, separator) for line in lines[start : start + 200]]
@@ -100,7 +115,7 @@ def _layout(lines: list[str], sample: list[str], separator: str) -> Layout:
     ]
     if _is_numbered_header(body):
         start += 1
-    return Layout(separator, _decimal_mark(cells), start, width, numbers, stamp)
+    return Layout(separator, decimal_mark(cells), start, width, numbers, stamp)
 
 
 def _holds_numbers(cells: tuple[str, ...]) -> bool:
@@ -110,7 +125,7 @@ def _holds_numbers(cells: tuple[str, ...]) -> bool:
     return 2 * count > sum(map(bool, cells))
 
 
-def _decimal_mark(cells: list[str]) -> str:
+def decimal_mark(cells: list[str]) -> str:
     marked = [cell for cell in cells if "," in cell or "." in cell]
     # "1,234" could be a thousand; "0,5" and "1.234,5" could not.
     plain = [cell for cell in marked if not re.fullmatch(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}", cell)]

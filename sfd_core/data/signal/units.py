@@ -1,5 +1,6 @@
 """Units of vibration signals, as files spell them."""
 
+import math
 import re
 import unicodedata
 
@@ -55,13 +56,24 @@ def conversion(source: str, target: str) -> float | None:
     return size / target_size if quantity == target_quantity else None
 
 
+def scaled_unit(unit: str, factor: float) -> str:
+    """The unit of values that the factor brings to `unit`; "" if that is no known one."""
+    factors = {other: conversion(other, unit) or math.nan for other in KNOWN_UNITS}
+    return next((u for u, own in factors.items() if math.isclose(own, factor, rel_tol=1e-3)), "")
+
+
 def seconds_in(unit: str) -> float | None:
     """The length of a unit of time; None for anything else."""
     return SECONDS.get(_plain(unit))
 
 
 def is_unit(text: str) -> bool:
-    return bool(canonical_unit(text) or seconds_in(text)) or _plain(text) in ("hz", "khz", "rpm")
+    return bool(canonical_unit(text) or seconds_in(text)) or _plain(text) in (
+        "hz",
+        "khz",
+        "cpm",
+        "rpm",
+    )
 
 
 def split_unit(heading: str) -> tuple[str, str]:

@@ -1,8 +1,14 @@
+import re
 import struct
+import tomllib
 
 import numpy as np
 import pytest
 import soundfile
+
+from sfd_core.data.readers import read_recording
+from sfd_core.data.setup import Setup
+from sfd_core.errors import RecordingError
 
 RATE = 12000
 
@@ -112,6 +118,24 @@ def saved(request, tmp_path, signal):
     path.parent.mkdir()
     WRITERS[request.param](path, signal)
     return path
+
+
+@pytest.fixture(scope="session")
+def writers():
+    return WRITERS
+
+
+@pytest.fixture(scope="session")
+def follow_advice():
+    """Reads a file that must be refused at first, with the line that the refusal shows."""
+
+    def follow(path, **keys):
+        with pytest.raises(RecordingError) as refusal:
+            read_recording(path, setup=Setup(**keys))
+        line = re.search(r"`(\w+ = [^`]+)`", str(refusal.value))[1]
+        return read_recording(path, setup=Setup(**keys | tomllib.loads(line)))
+
+    return follow
 
 
 @pytest.fixture

@@ -90,7 +90,7 @@ def test_another_runs_variables_are_never_taken_silently(tmp_path, signal):
     path = tmp_path / "99.mat"
     runs = {"X098_DE_time": signal[1], "X099_DE_time": signal[0], "X099_FE_time": signal[1]}
     savemat(path, runs | {"X099RPM": 1750})
-    listed = 'X098_DE_time, X099_DE_time.*dataset.toml.*`variable = "X098_DE_time"`'
+    listed = r'X098_DE_time, X099_DE_time.*dataset.toml.*`variable = "\*{stem}_DE_time"`'
     for variable in ((), ("*_DE_time",)):
         with pytest.raises(RecordingError, match=listed):
             read_recording(path, 12000, setup=Setup(variable=variable))

@@ -1,5 +1,7 @@
 """Public files as acquisition software saves them, against the values that other tools read."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -109,6 +111,36 @@ def test_a_rounded_step_yields_to_the_declared_rate(formats):
 def test_empty_lvm_channels_keep_their_places(formats):
     samples = read_recording(formats / "lvm/with_empty_fields.lvm").samples
     assert np.isnan(samples).all(axis=1).tolist() == [0, 0, 1, 1, 1, 1, 0]
+
+
+def test_instruments_layouts(shared):
+    folder = shared / "data" / "layouts"
+    for file, expected in json.loads((folder / "expected.json").read_text("utf-8")).items():
+        setup = Setup(**expected["dataset_toml"])
+        if expected["must_refuse"]:
+            with pytest.raises(RecordingError, match="spectrum"):
+                read_recording(folder / file, setup=setup)
+            continue
+        recording = read_recording(folder / file, setup=setup)
+        assert recording.samples.shape == (expected["channels"], expected["samples"]), file
+        assert recording.samples[0, :3].tolist() == expected["first_three"], file
+        assert recording.sample_rate == (expected["sample_rate"] or setup.sample_rate), file
+        if "names" in expected:
+            assert list(recording.channel_names) == expected["names"]
+            assert list(recording.units) == expected["units"]
+
+
+@pytest.mark.parametrize(
+    ("file", "time"),
+    [
+        ("tdms/raw1.tdms", "2016-12-15T22:35:21+00:00"),
+        ("lvm/short.lvm", "2013-02-19T09:51:40.727189"),
+        ("uff/Sample_UFF58b_bin.uff", "2016-04-18T13:49:58"),
+        ("wav/sounddevices_A101_3.WAV", "2018-12-31T12:40:06"),
+    ],
+)
+def test_time_stamps(formats, file, time):
+    assert read_recording(formats / file).time.isoformat() == time
 
 
 def test_real_label_sheets(formats):
