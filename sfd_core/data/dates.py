@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _DATES = (
@@ -21,6 +21,8 @@ _CLOCK = (
 )
 _FORMS = [re.compile(r"(?:[a-z]{3,9},? )??" + date + _CLOCK) for date in _DATES]
 EPOCH_SECONDS = (1e9, 4e9)  # the years 2001 to 2096, counted from 1970
+_EXCEL_ZERO = datetime(1899, 12, 30)
+_EXCEL_DAYS = (36_526, 55_000)  # the years 2000 to 2050
 
 
 def parse_time(text: str) -> datetime | None:
@@ -41,6 +43,17 @@ def parse_times(cells: Sequence[str]) -> list[datetime | None]:
         return found[min(orders)] if len(orders) == 1 else None
 
     return [settle(cell, found) for cell, found in zip(cells, readings, strict=True)]
+
+
+def from_excel_days(cells: Sequence[str]) -> list[str]:
+    """A column of dates that Excel saved as its day numbers, as ISO text. Any other is kept."""
+    try:
+        days = {cell: float(cell.replace(",", ".")) for cell in cells if cell}
+    except ValueError:
+        return list(cells)
+    if not all(_EXCEL_DAYS[0] <= day <= _EXCEL_DAYS[1] for day in days.values()):
+        return list(cells)
+    return [c and str(_EXCEL_ZERO + timedelta(seconds=round(days[c] * 86_400))) for c in cells]
 
 
 def is_date(text: str) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
-from sfd_core.data.dates import is_date, parse_times
+from sfd_core.data.dates import from_excel_days, is_date, parse_times
 from sfd_core.data.decoding import parse_rate
 from sfd_core.data.labels.names import canonical_label
 from sfd_core.data.problem import Problem
@@ -40,7 +40,7 @@ def parse_cell(column: str, cell: str) -> Any:
 
 def read_times(rows: Sequence[tuple[str, dict[str, Any]]], file: str) -> list[Problem]:
     """Turns each row's `time` into ISO 8601 text, or "". A row comes with where it stands."""
-    cells = [row.get("time", "") for _, row in rows]
+    cells = from_excel_days([row.get("time", "") for _, row in rows])
     unread: dict[bool, list[str]] = {}
     for (place, row), cell, moment in zip(rows, cells, parse_times(cells), strict=True):
         row["time"] = moment.isoformat() if moment else ""

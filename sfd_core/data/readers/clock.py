@@ -65,9 +65,7 @@ def rate_of_times(times: np.ndarray, unit: str, expected: float | None) -> float
     steps[restarts] = step = steps.sum() / (len(steps) - len(restarts))
     span, shortest, longest = step * len(steps), steps.min(), steps.max()
     worst = max(longest - step, step - shortest)
-    drift = steps - step
-    np.cumsum(drift, out=drift)
-    wander = max(drift.max(), 0) - min(drift.min(), 0)
+    wander = _wander(steps - step)
     seconds = seconds_in(unit) or SECONDS.get(epoch_unit(times))
     units = [seconds] if seconds else [SECONDS[each] for each in _UNITS]
     fits = span > 0 and any(expected and same_rate(1 / step / each, expected) for each in units)
@@ -94,6 +92,12 @@ def missing_unit(rate: float) -> RecordingError:
         f"{rate / SECONDS[unit]:g} Hz if in {unit}; put the true one in dataset.toml, as in "
         f"`sample_rate = {rate / SECONDS[unit]:g}`"
     )
+
+
+def _wander(errors: np.ndarray) -> float:
+    """How far steps with these errors stray from an even grid, from one side to the other."""
+    drift = np.cumsum(errors, out=errors)
+    return max(drift.max(), 0) - min(drift.min(), 0)
 
 
 def _restarts(times: np.ndarray, steps: np.ndarray) -> np.ndarray:

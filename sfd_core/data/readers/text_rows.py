@@ -45,7 +45,7 @@ def read_rows(lines: list[str], records: bool | None) -> tuple[list[Column], boo
     sensor = next((at for at, name in enumerate(header) if _SENSOR.search(name)), None)
     names = [_name(key, sensor) for key in keys]
     if records is None and len(rows) > 1:
-        records = all(keys) and len(set(keys)) == 1
+        records = sensor is not None and len(set(keys)) == 1
         named = all(names) and len(set(names)) == len(names)
         if not (records or named) and (any(keys) or several or len(rows) > _MANY_ROWS):
             raise ask_for_records(f"{len(rows)} rows of samples")

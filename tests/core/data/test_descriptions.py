@@ -96,7 +96,11 @@ def test_the_time_is_the_sheets_then_the_names_then_the_files_own(write, tmp_pat
 
 @pytest.mark.parametrize(
     "cells",
-    [{"time": datetime(2025, 1, 31, 8)}, {"Date": date(2025, 1, 31), "Time": time(8)}],
+    [
+        {"time": datetime(2025, 1, 31, 8)},
+        {"Date": date(2025, 1, 31), "Time": time(8)},
+        {"time": 45688.333333},
+    ],
 )
 def test_a_workbooks_date_cells(workbook, cells):
     dataset = workbook([["file", "faults", *cells], ["a.wav", "ok", *cells.values()]])

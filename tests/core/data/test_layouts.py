@@ -169,7 +169,7 @@ def test_the_advised_variable_fits_the_other_files(save):
         read_recording(path, RATE)
 
 
-@pytest.mark.parametrize("key", ["{n},", "2025-01-31 08:00:{n:02},", "7,{n},", ""])
+@pytest.mark.parametrize("key", ["{n},", "2025-01-31 08:00:{n:02},", "7,{n},", "ok,", ""])
 def test_rows_that_may_be_records_are_not_taken_for_channels(save, follow_advice, key):
     records = np.tile(X.reshape(12, -1), (2, 1))
     path = save("".join(f"{key.format(n=n)}{wave(x)}\n" for n, x in enumerate(records)))

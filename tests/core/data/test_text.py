@@ -138,13 +138,14 @@ def test_a_rounded_step_beside_a_declared_rate(read):
         (CLEAN.replace("time (s)", "Frequency (Hz)"), "spectrum"),
         ("".join([*LINES[:50], "0.004,overload,1\n", *LINES[51:]]), "line 51 holds 'overload'"),
         ("".join([HEADER, "0,overload,1\n", *LINES[2:]]), "first row is not all numbers"),
+        ("".join([HEADER, "ca. 0.0,1,1\n", *LINES[2:]]), "first row is not all numbers"),
         ("".join([*LINES[:50], "0.004,1\n", *LINES[51:]]), "line 51 has 2 of 3 cells"),
         (re.sub(r"(?m)-([\d.]+)$", r"(\1)", CLEAN), "no number|not all numbers"),
         (CLEAN[:-3], "truncated"),
         (CLEAN + "\0" * 99, "line 402"),
         (table(*np.ones((600, 600)), formats=(".1f",) * 600), "600 channels; the limit is 256"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_refusals(read, text, message):
     with pytest.raises(RecordingError, match=message):
