@@ -1,7 +1,7 @@
 """LabVIEW measurement files: a file header, then segments of a header and rows each."""
 
 import re
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +32,8 @@ def read(path: Path, setup: Setup) -> Contents:
         raise RecordingError("the file is truncated: it stops within a line")
     separator = "," if re.search(rb"\nSeparator,", data[:2000]) else "\t"
     headers, bodies = _segments(data, separator)
-    first, names = headers[0], [name for name in headers[0]["X_Value"] if name != "Comment"]
+    first = headers[0]
+    names = list(takewhile(lambda name: name != "Comment", first["X_Value"]))
     if any(header["X_Value"] != first["X_Value"] for header in headers):
         raise RecordingError("its segments hold different channels")
     time_unit = axis_unit((key, cell) for key in first for cell in first[key][1:2]) or "s"
@@ -73,7 +74,8 @@ def _segments(data: bytes, separator: str) -> tuple[list[Header], list[memoryvie
     headers, bodies = [], []
     for start, mark, end in zip(starts, marks, [*starts[1:], len(data)], strict=False):
         lines = data[start : mark.end()].decode(errors="replace").splitlines()
-        headers.append({(cells := line.split(separator))[0]: cells for line in lines})
+        rows = ([cell.strip() for cell in line.split(separator)] for line in lines)
+        headers.append({cells[0]: cells for cells in rows})
         while end > mark.end() and data[end - 1] in b"\r\n\t, ":
             end -= 1
         bodies.append(memoryview(data)[mark.end() : max(end, mark.end())])

@@ -39,7 +39,6 @@ def _columns(file: parquet.ParquetFile, names: list[str]) -> Iterator[Column]:
     for name in dict.fromkeys(names):
         for values in file.read([name]).columns:
             yield _column(values, "" if name.isdecimal() else name)
-        pa.default_memory_pool().release_unused()  # else Arrow keeps what was freed
     # Of an evenly spaced index, pandas saves only the start and the step.
     for index in (file.schema_arrow.pandas_metadata or {}).get("index_columns", ()):
         if isinstance(index, dict) and index.get("name"):

@@ -85,7 +85,6 @@ def _columns(
     timed = False
     for at in layout.numbers:
         column = Column.headed(table.pop(str(at)).to_numpy(), names[at], units[at])
-        pa.default_memory_pool().release_unused()  # else Arrow keeps what was freed
         timed = timed or column.is_time
         yield column._replace(place=at + 1)
     if layout.stamp is not None and not timed:

@@ -116,6 +116,7 @@ LVM_CHANGES = {
     "comments": (b"00\n", "00\tgeprüft\n".encode("cp1252"), 3),
     "commas": (b"\t", b","),
     "decimal commas": (b".", b","),
+    "trailing spaces": (b"\n", b" \n"),
     "CRLF": (b"\n", b"\r\n"),
 }
 
