@@ -5,9 +5,9 @@ import os
 import dagster as dg
 
 from sfd_pipeline.graph import build_definitions
-from sfd_pipeline.home import Home
-from sfd_pipeline.resources import BenchResource
-from sfd_pipeline.studies import study_jobs
+from sfd_pipeline.orchestration.resources import BenchResource
+from sfd_pipeline.orchestration.studies import study_jobs
+from sfd_pipeline.store.home import Home
 
 _home, _folder = Home.resolve(), os.environ.get("SFD_DATASET")
 _store = _home.dataset(_folder) if _folder else _home.latest_dataset()

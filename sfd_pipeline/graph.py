@@ -3,11 +3,12 @@
 import dagster as dg
 
 from sfd_core.data.cache import Progress
-from sfd_pipeline import checks
-from sfd_pipeline.assets import champion, data, models, report
+from sfd_pipeline.assets import champion, checks, data, models, report
 from sfd_pipeline.automation.triggers import dataset_changed, nightly, retrain
-from sfd_pipeline.resources import BenchResource
-from sfd_pipeline.session import io_manager, session_resource
+from sfd_pipeline.orchestration.active_run import active_run
+from sfd_pipeline.orchestration.io_manager import io_manager
+from sfd_pipeline.orchestration.reader import dataset_reader
+from sfd_pipeline.orchestration.resources import BenchResource
 
 
 def build_definitions(bench: BenchResource, progress: Progress | None = None) -> dg.Definitions:
@@ -20,7 +21,8 @@ def build_definitions(bench: BenchResource, progress: Progress | None = None) ->
         resources={
             "bench": bench,
             "progress": dg.ResourceDefinition.hardcoded_resource(progress, "Progress bars."),
-            "session": session_resource,
+            "run": active_run,
+            "reader": dataset_reader,
             "io_manager": io_manager,
         },
         # A process for each step would spend longer on imports than the steps take.

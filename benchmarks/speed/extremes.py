@@ -28,7 +28,7 @@ from sfd_core.evaluation.evaluate import evaluate
 from sfd_core.evaluation.reports.report import render_report
 from sfd_pipeline.cli.servers import answers, running
 from sfd_pipeline.cli.study import NAMES
-from sfd_pipeline.home import Home
+from sfd_pipeline.store.home import Home
 from sfd_pipeline.tracking.lookup import champions
 
 _STATES = {"normal": (), **{fault: (fault,) for fault in FAULTS}}

@@ -3,31 +3,35 @@
 import dagster as dg
 import pandas as pd
 
+from sfd_core.data.cache import cache_key
+from sfd_core.errors import DatasetError
 from sfd_core.features.table import FeatureTable
-from sfd_core.training import build_features
-from sfd_pipeline.assets.metadata import counts, table
-from sfd_pipeline.automation.content import trainable_content
-from sfd_pipeline.options import TrainingConfig
-from sfd_pipeline.session import Session
-from sfd_pipeline.training import Training
+from sfd_pipeline.assets.versions import CODE_VERSION
+from sfd_pipeline.orchestration.active_run import ActiveRun
+from sfd_pipeline.orchestration.config import TrainingConfig
+from sfd_pipeline.orchestration.metadata import counts, table
+from sfd_pipeline.orchestration.reader import DatasetReader
+from sfd_pipeline.store.fingerprints import training_fingerprint
 
 
-@dg.asset(group_name="data", kinds={"parquet"})
+@dg.asset(group_name="data", code_version=CODE_VERSION, kinds={"parquet"})
 def raw_signals(
-    context: dg.AssetExecutionContext, config: TrainingConfig, session: dg.ResourceParam[Session]
-) -> pd.DataFrame:
+    context: dg.AssetExecutionContext,
+    config: TrainingConfig,
+    run: dg.ResourceParam[ActiveRun],
+    reader: dg.ResourceParam[DatasetReader],
+) -> dg.MaterializeResult[pd.DataFrame]:
     """Every recording with its hash, label, unit and split. The signals stay in their files."""
-    store = session.store
-    training = session.current = Training.begin(store, config.resolve(store), context.run.run_id)
-    run = training.run
-    context.instance.add_run_tags(context.run.run_id, {"mlflow/run_id": run.id})
-    run.log(params=training.settings.flat())
+    store = run.store
+    training = run.begin_training(config.resolve(store))
+    tracked = run.mlflow_run
+    tracked.log(params=training.settings.flat())
 
-    content = trainable_content(session.dataset, session.survey)
-    data = "simulated" if session.dataset.setup.simulated else "real"
-    training.remember(content=content, data=data)
-    run.log(params={"data_fingerprint": content, "data": data})
-    recordings = training.split(session.survey)
+    content = training_fingerprint(reader.dataset, reader.survey)
+    data = "simulated" if reader.dataset.setup.simulated else "real"
+    training.update_facts(content=content, data=data)
+    tracked.log(params={"data_fingerprint": content, "data": data})
+    recordings = training.split(reader.survey)
 
     used = recordings[recordings["split"] != ""]
     context.add_output_metadata(
@@ -38,24 +42,27 @@ def raw_signals(
             "fingerprint": content,
             "unlabelled": int((recordings["faults"] == "").sum()),
             "classes": table(pd.crosstab(used["faults"], used["split"]).reset_index()),
-            "mlflow_run": dg.MetadataValue.url(run.url),
+            "mlflow_run": dg.MetadataValue.url(tracked.url),
         }
     )
-    return recordings
+    version = cache_key(content, training.settings, used["split"].tolist())[:16]
+    return dg.MaterializeResult(value=recordings, data_version=dg.DataVersion(version))
 
 
-@dg.asset(group_name="data", kinds={"parquet"})
+@dg.asset(group_name="data", code_version=CODE_VERSION, kinds={"parquet"})
 def wpt_entropy_features(
-    context: dg.AssetExecutionContext, raw_signals: pd.DataFrame, session: dg.ResourceParam[Session]
+    context: dg.AssetExecutionContext,
+    raw_signals: pd.DataFrame,
+    run: dg.ResourceParam[ActiveRun],
+    reader: dg.ResourceParam[DatasetReader],
 ) -> FeatureTable:
     """Each window's features, with the wavelet chosen on training recordings. Cached by content."""
-    settings = session.training.settings
-    with session.cluster():
-        features = build_features(
-            session.dataset, raw_signals, settings, session.cache, session.progress
-        )
+    # Dagster lets a failed check block only its own run, and a later one must not go on either.
+    if errors := run.training.facts().get("errors"):
+        raise DatasetError(errors)
+    features = reader.training_features(raw_signals, run.training.settings)
     chosen = {"wavelet": features.extractor.wavelet, "level": features.extractor.level}
-    session.training.run.log(params=chosen, metrics={"features_computed": features.computed})
+    run.mlflow_run.log(params=chosen, metrics={"features_computed": features.computed})
     context.add_output_metadata(
         {
             **chosen,
@@ -69,7 +76,13 @@ def wpt_entropy_features(
 
 
 def _split_asset(split: str, description: str) -> dg.AssetsDefinition:
-    @dg.asset(name=f"{split}_split", description=description, group_name="data", kinds={"parquet"})
+    @dg.asset(
+        name=f"{split}_split",
+        description=description,
+        group_name="data",
+        code_version=CODE_VERSION,
+        kinds={"parquet"},
+    )
     def select(
         context: dg.AssetExecutionContext, wpt_entropy_features: FeatureTable
     ) -> FeatureTable:

@@ -10,10 +10,13 @@ from sfd_core.evaluation.reports.figures import key_figures
 from sfd_core.evaluation.reports.report import render_report
 from sfd_core.features.table import FeatureTable
 from sfd_core.storage.files import write_atomically
-from sfd_pipeline.assets.metadata import table
-from sfd_pipeline.promotion import Decision, contest
-from sfd_pipeline.session import Session
-from sfd_pipeline.tracking.registry import number
+from sfd_pipeline.assets.versions import CODE_VERSION
+from sfd_pipeline.orchestration.active_run import ActiveRun
+from sfd_pipeline.orchestration.metadata import table
+from sfd_pipeline.orchestration.reader import DatasetReader
+from sfd_pipeline.orchestration.resources import stage
+from sfd_pipeline.tracking.promotion import Decision, contest
+from sfd_pipeline.tracking.registry import Registry, number
 
 _HEADLINE_METRICS = (
     *("escape_rate", "false_reject_rate", "exact_match"),
@@ -21,34 +24,35 @@ _HEADLINE_METRICS = (
 )
 
 
-@dg.asset(group_name="model", kinds={"mlflow"})
+@dg.asset(group_name="model", code_version=CODE_VERSION, kinds={"mlflow"})
 def evaluation_report(
     context: dg.AssetExecutionContext,
     optimal_threshold: Diagnoser,
     test_split: FeatureTable,
     wpt_entropy_features: FeatureTable,
-    session: dg.ResourceParam[Session],
+    run: dg.ResourceParam[ActiveRun],
+    reader: dg.ResourceParam[DatasetReader],
 ) -> Decision:
     """One HTML page: how many bad units would ship, and whether the champion should give way."""
-    training = session.training
-    with session.stage("Evaluating"):
+    training = run.training
+    with stage(reader.progress, "Evaluating"):
         evaluation = evaluate(optimal_threshold, test_split)
         test = test_split.surveyed
-        decision, champion = _challenge(session, optimal_threshold, test)
+        decision, champion = _challenge(reader, optimal_threshold, test)
         page = render_report(
             evaluation,
             wpt_entropy_features,
-            title=session.dataset.name,
-            simulated=session.dataset.setup.simulated,
+            title=reader.dataset.name,
+            simulated=reader.dataset.setup.simulated,
             champion=champion,
             decision=str(decision),
         )
     with write_atomically(training.report) as draft:
         draft.write_text(page, encoding="utf-8")
     metrics, headline = evaluation.metrics(), evaluation.headline()
-    training.remember(metrics=metrics, headline=headline)
-    training.run.log(metrics=metrics)
-    training.run.log_file(training.report)
+    training.update_facts(metrics=metrics, headline=headline)
+    run.mlflow_run.log(metrics=metrics)
+    run.mlflow_run.log_file(training.report)
 
     figures = key_figures(evaluation)
     context.add_output_metadata(
@@ -56,7 +60,7 @@ def evaluation_report(
             "answer": " ".join(headline),
             "decision": str(decision),
             "report": dg.MetadataValue.path(training.report),
-            "mlflow_run": dg.MetadataValue.url(training.run.url),
+            "mlflow_run": dg.MetadataValue.url(run.mlflow_run.url),
             **{name: value for name, value in metrics.items() if name in _HEADLINE_METRICS},
             "per_fault": table(evaluation.per_fault().round(3).reset_index(names="label")),
             **{name: dg.MetadataValue.md(chart.markdown()) for name, chart in figures.items()},
@@ -66,10 +70,10 @@ def evaluation_report(
 
 
 def _challenge(
-    session: Session, challenger: Diagnoser, test: pd.DataFrame
+    reader: DatasetReader, challenger: Diagnoser, test: pd.DataFrame
 ) -> tuple[Decision, Evaluation | None]:
     """The decision, and the champion's scores if the whole test set is new to it."""
-    registry = session.registry
+    registry = Registry(reader.store.home, reader.store.name)
     if not (version := registry.champion()):
         return Decision(True, "It is the first model of this data set."), None
     against = number(version)
@@ -83,7 +87,7 @@ def _challenge(
         return Decision(True, f"The champion is unusable: {error}", against), None
 
     def judge(model: Diagnoser, recordings: pd.DataFrame) -> Evaluation:
-        return evaluate(model, session.features(recordings, model))
+        return evaluate(model, reader.features(recordings, model))
 
     decision = Decision(*contest(challenger, champion, test, judge), against)
     comparable = len(test) and not champion.has_seen(test).any()

@@ -1,16 +1,19 @@
-"""What a data set holds, as digests that tell a change that matters from one that does not."""
+"""What the sensor and the schedule find in a data set's folder."""
 
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import pandas as pd
-
 from sfd_core.data.cache import Cache, cache_key
 from sfd_core.data.dataset.folder import dataset_files
-from sfd_core.data.dataset.survey import fingerprint, survey
+from sfd_core.data.dataset.survey import survey
 from sfd_core.data.dataset.table import Dataset
 from sfd_core.errors import SfdError
+from sfd_pipeline.store.fingerprints import (
+    arrival_time,
+    training_fingerprint,
+    unlabelled_fingerprint,
+)
 
 PATIENCE_SECONDS = 300
 """For this long, a file that cannot be used is taken to be half written."""
@@ -32,11 +35,14 @@ class Content:
         except SfdError as error:  # a run will fail with it, where it is seen
             return cls(cache_key(str(error))[:16])
         broken = recordings[recordings["problem"] != ""]
-        ages = [abs(time.time() - arrival(folder / file)) for file in broken["file"]]
+        ages = [abs(time.time() - arrival_time(folder / file)) for file in broken["file"]]
         young = broken.loc[[age < PATIENCE_SECONDS for age in ages]]
         return cls(
-            trainable_content(dataset, recordings),
-            [unlabelled_content(recordings), unlabelled_content(recordings.drop(young.index))],
+            training_fingerprint(dataset, recordings),
+            [
+                unlabelled_fingerprint(recordings),
+                unlabelled_fingerprint(recordings.drop(young.index)),
+            ],
             dict(zip(young["file"], young["faults"], strict=True)),
         )
 
@@ -48,26 +54,3 @@ def listing(folder: Path) -> str:
         for file, stat in dataset_files(folder).items()
     ]
     return cache_key(str(folder), stamps)[:16]
-
-
-def arrival(path: Path) -> float:
-    """When the file came or last changed, even if copied with an old date; 0 if it is gone."""
-    try:
-        stat = path.stat()
-    except (OSError, ValueError):
-        return 0
-    return max(stat.st_mtime, stat.st_ctime)
-
-
-def trainable_content(dataset: Dataset, recordings: pd.DataFrame) -> str:
-    """Changes when a training could come out differently; `recordings` is the survey."""
-    usable = recordings[(recordings["faults"] != "") & (recordings["problem"] == "")]
-    return cache_key(dataset.setup, _fingerprint(usable))[:16]
-
-
-def unlabelled_content(recordings: pd.DataFrame) -> str:
-    return _fingerprint(recordings[recordings["faults"] == ""])
-
-
-def _fingerprint(recordings: pd.DataFrame) -> str:
-    return fingerprint(recordings.drop(columns="group"))  # other recordings can rename a group

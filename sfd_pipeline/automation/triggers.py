@@ -9,7 +9,7 @@ import dagster as dg
 
 from sfd_pipeline.automation.content import Content, listing
 from sfd_pipeline.automation.watch import SETTLE_SECONDS, next_run
-from sfd_pipeline.resources import BenchResource
+from sfd_pipeline.orchestration.resources import BenchResource
 
 ATTEMPTS = 3
 LONGEST_WAIT_SECONDS = 600

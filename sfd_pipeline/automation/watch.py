@@ -7,8 +7,8 @@ import dagster as dg
 from filelock import Timeout
 
 from sfd_pipeline.automation.content import Content
-from sfd_pipeline.history import DATASET_TAG, close_dead_run, runs_of
-from sfd_pipeline.home import DatasetStore
+from sfd_pipeline.orchestration.history import DATASET_TAG, close_dead_run, runs_of
+from sfd_pipeline.store.home import DatasetStore
 
 CONTENT_TAG = "sfd/content"
 SETTLE_SECONDS = float(os.environ.get("SFD_SETTLE_SECONDS", 15))
@@ -51,7 +51,7 @@ def next_run(
 def _busy(instance: dg.DagsterInstance, store: DatasetStore) -> bool:
     """Whether a run is at work or on its way. Those that have died are marked as failed."""
     try:
-        turn = store.take_turn(timeout=0)
+        turn = store.acquire_lock(timeout=0)
     except Timeout:
         return True
     with turn:

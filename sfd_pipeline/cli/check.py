@@ -20,7 +20,7 @@ def command(args: Namespace) -> int:
     from sfd_core.data.dataset.overview import kinds_of_file
     from sfd_core.data.dataset.survey import survey
     from sfd_core.data.dataset.table import Dataset
-    from sfd_pipeline.home import Home
+    from sfd_pipeline.store.home import Home
 
     store = Home.resolve(args.home).dataset(args.dataset)
     store.ensure_folder()

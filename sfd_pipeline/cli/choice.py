@@ -11,7 +11,7 @@ from sfd_pipeline.cli.output import remark
 
 if TYPE_CHECKING:
     from sfd_core.diagnoser import Diagnoser
-    from sfd_pipeline.home import Home
+    from sfd_pipeline.store.home import Home
     from sfd_pipeline.tracking.registry import Registry
 
 
@@ -44,7 +44,7 @@ def named_model(args: Namespace, model: str, paths: Sequence[Path]) -> "Diagnose
         from sfd_core.diagnoser import Diagnoser
 
         return Diagnoser.load(model)  # without the imports that a home needs
-    from sfd_pipeline.home import DEMO, Home
+    from sfd_pipeline.store.home import DEMO, Home
     from sfd_pipeline.tracking.lookup import CHAMPION, champions, load_model
 
     home = Home.resolve(args.home)
@@ -66,7 +66,7 @@ def named_model(args: Namespace, model: str, paths: Sequence[Path]) -> "Diagnose
 
 
 def chosen_registry(args: Namespace, paths: Sequence[Path] = ()) -> "Registry":
-    from sfd_pipeline.home import Home
+    from sfd_pipeline.store.home import Home
     from sfd_pipeline.tracking.lookup import registered_models
     from sfd_pipeline.tracking.registry import Registry
 
@@ -79,7 +79,7 @@ def _chosen_name(
     home: "Home", names: Collection[str], wanted: str | None, paths: Sequence[Path]
 ) -> str:
     """The data set whose models are meant. The demo's judge other recordings only if named."""
-    from sfd_pipeline.home import DEMO
+    from sfd_pipeline.store.home import DEMO
     from sfd_pipeline.tracking.lookup import choose_dataset
 
     name, demo = choose_dataset(home, names, wanted, paths), home.dataset().folder

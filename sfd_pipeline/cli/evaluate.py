@@ -19,7 +19,7 @@ def command(args: Namespace) -> int:
     from sfd_core.data.setup import read_setup
     from sfd_core.evaluation.evaluate import evaluate_dataset
     from sfd_core.evaluation.export import write_csv
-    from sfd_pipeline.home import Home
+    from sfd_pipeline.store.home import Home
 
     check_target(args.csv, header="file,unit,group,faults,seen,")
     model = chosen_model(args, [args.dataset])

@@ -20,8 +20,8 @@ def arguments(parser: ArgumentParser) -> None:
 
 def command(args: Namespace) -> int:
     from sfd_core.evaluation.export import write_csv
-    from sfd_pipeline.diagnoses import read_record, search_record
-    from sfd_pipeline.home import Home
+    from sfd_pipeline.store.home import Home
+    from sfd_pipeline.store.verdicts import read_record, search_record
     from sfd_pipeline.tracking.lookup import choose_dataset
 
     check_target(args.csv, header="file,sha256,unit,rpm,sample_rate,model_id,")

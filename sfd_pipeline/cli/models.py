@@ -46,7 +46,7 @@ def diff_arguments(parser: ArgumentParser) -> None:
 
 
 def list_models(args: Namespace) -> int:
-    from sfd_pipeline.home import Home
+    from sfd_pipeline.store.home import Home
     from sfd_pipeline.tracking.lookup import registered_models
     from sfd_pipeline.tracking.registry import Registry
 

@@ -28,10 +28,10 @@ def arguments(parser: ArgumentParser) -> None:
 
 def command(args: Namespace) -> int:
     from sfd_pipeline.graph import build_definitions
-    from sfd_pipeline.home import Home
-    from sfd_pipeline.instance import execute
-    from sfd_pipeline.resources import BenchResource
-    from sfd_pipeline.training import Training, settings_from
+    from sfd_pipeline.orchestration.instance import execute
+    from sfd_pipeline.orchestration.resources import BenchResource
+    from sfd_pipeline.store.home import Home
+    from sfd_pipeline.store.training import Training, settings_from
 
     options = {name: vars(args)[name] for name in _OPTIONS if vars(args)[name] is not None}
     settings_from(options)

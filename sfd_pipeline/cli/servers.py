@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from sfd_pipeline.links import HOST
+from sfd_pipeline.tracking.links import HOST
 
 
 def answers(port: int) -> bool:

@@ -21,10 +21,10 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def command(args: Namespace) -> int:
-    from sfd_pipeline.home import Home
-    from sfd_pipeline.instance import execute
-    from sfd_pipeline.resources import BenchResource
-    from sfd_pipeline.studies import study_job
+    from sfd_pipeline.orchestration.instance import execute
+    from sfd_pipeline.orchestration.resources import BenchResource
+    from sfd_pipeline.orchestration.studies import study_job
+    from sfd_pipeline.store.home import Home
 
     store = Home.resolve(args.home).dataset(args.dataset)
     config = {"preset": args.preset, "seed": args.seed, "trials": args.trials}

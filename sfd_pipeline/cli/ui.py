@@ -12,7 +12,7 @@ from pathlib import Path
 from sfd_core.errors import SfdError
 from sfd_pipeline.cli.output import print_json, progress_bars, remark, say
 from sfd_pipeline.cli.servers import answers, running
-from sfd_pipeline.links import DAGSTER_PORT, HOST, MLFLOW_PORT, has_server, mlflow_url
+from sfd_pipeline.tracking.links import DAGSTER_PORT, HOST, MLFLOW_PORT, has_server, mlflow_url
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -27,8 +27,8 @@ def arguments(parser: ArgumentParser) -> None:
 def command(args: Namespace) -> int:
     from filelock import Timeout
 
-    from sfd_pipeline.home import Home
-    from sfd_pipeline.instance import open_instance
+    from sfd_pipeline.orchestration.instance import open_instance
+    from sfd_pipeline.store.home import Home
     from sfd_pipeline.tracking.connection import connect
 
     home = Home.resolve(args.home)

@@ -1,1 +1,1 @@
-"""MLflow: runs, the model registry and the served model."""
+"""MLflow: runs, the model registry, who becomes champion, and the served model."""

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sfd_core.storage.files import write_atomically
-from sfd_pipeline.home import Home
-from sfd_pipeline.links import outside_uri
+from sfd_pipeline.store.home import Home
+from sfd_pipeline.tracking.links import outside_uri
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient

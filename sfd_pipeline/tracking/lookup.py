@@ -12,7 +12,7 @@ from urllib.request import url2pathname
 
 from sfd_core.diagnoser import Diagnoser
 from sfd_core.errors import ModelError
-from sfd_pipeline.home import DEMO, Home
+from sfd_pipeline.store.home import DEMO, Home
 from sfd_pipeline.tracking.connection import connect, local_database
 
 if TYPE_CHECKING:

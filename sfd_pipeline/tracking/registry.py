@@ -11,11 +11,11 @@ from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 import sfd_core
 from sfd_core.diagnoser import Diagnoser
 from sfd_core.errors import ModelError
-from sfd_pipeline.home import Home
-from sfd_pipeline.promotion import Decision
+from sfd_pipeline.store.home import Home
 from sfd_pipeline.tracking import sfd_served
 from sfd_pipeline.tracking.connection import connect
 from sfd_pipeline.tracking.lookup import CHAMPION, FOLDER_TAG, MODEL_FILE, load_model
+from sfd_pipeline.tracking.promotion import Decision
 from sfd_pipeline.tracking.runs import TrackedRun
 
 _SERVING_NEEDS = (
@@ -55,6 +55,11 @@ class Registry:
         if model and CHAMPION in model.aliases:
             return self.client.get_model_version(self.name, model.aliases[CHAMPION])
         return None
+
+    def load_champion(self) -> Diagnoser:
+        if not (version := self.champion()):
+            raise ModelError("There is no champion yet. Materialize all assets first.")
+        return self.load(version)
 
     def load(self, version: ModelVersion) -> Diagnoser:
         return load_model(self.home, str(version.source))

@@ -11,9 +11,10 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunInfo, RunTag
 
 from sfd_core.data.cache import cache_key
-from sfd_pipeline.home import Home
-from sfd_pipeline.links import has_server, mlflow_url
+from sfd_pipeline.store.home import Home
+from sfd_pipeline.store.training import Training
 from sfd_pipeline.tracking.connection import connect
+from sfd_pipeline.tracking.links import dagster_url, has_server, mlflow_url
 
 Value = TypeVar("Value")
 
@@ -31,9 +32,23 @@ class TrackedRun:
         return cls(client, client.create_run(experiment_id, tags=dict(tags), run_name=name).info)
 
     @classmethod
-    def open(cls, home: Home, run_id: str) -> "TrackedRun":
-        client = connect(home)
-        return cls(client, client.get_run(run_id).info)
+    def of_training(cls, training: Training, dagster_run_id: str) -> "TrackedRun":
+        """The training's one run, which is started if there is none."""
+        store, facts = training.store, training.facts()
+        if "mlflow_run_id" in facts:
+            client = connect(store.home)
+            return cls(client, client.get_run(facts["mlflow_run_id"]).info)
+        preset, link = facts["options"]["preset"], f"{dagster_url()}/runs/{dagster_run_id}"
+        tags = {
+            "dagster.run_id": dagster_run_id,
+            "mlflow.note.content": f"[This training's run in Dagster]({link})",
+            "mlflow.source.name": "sfd",
+            "preset": preset,
+            "folder": str(store.folder),
+        }
+        run = cls.start(store.home, store.name, f"{preset}-{training.number}", tags)
+        training.update_facts(mlflow_run_id=run.id)
+        return run
 
     @property
     def id(self) -> str:

@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 from sfd_core.data.labels.names import parse_faults
 from sfd_core.data.simulation.final_drive import PINION, RING, RPM, SAMPLE_RATE, simulate_recording
 from sfd_pipeline.cli import main
-from sfd_pipeline.home import Home
+from sfd_pipeline.store.home import Home
 
 CLASSES = ("normal", "broken_tooth", "misalignment")
 
@@ -107,8 +107,8 @@ class Rig:
         from dagster import AssetKey
 
         from sfd_pipeline.graph import build_definitions
-        from sfd_pipeline.instance import execute
-        from sfd_pipeline.resources import BenchResource
+        from sfd_pipeline.orchestration.instance import execute
+        from sfd_pipeline.orchestration.resources import BenchResource
 
         job = build_definitions(BenchResource.of(self.store)).resolve_job_def("retrain")
         if assets:
@@ -121,7 +121,7 @@ class Rig:
         """Give most faulty training units a wrong label, which makes the next model worse."""
         import pandas as pd
 
-        from sfd_pipeline.training import Training
+        from sfd_pipeline.store.training import Training
 
         recordings = Training.all(self.store)[0].load("raw_signals", pd.DataFrame)
         for _, rows in recordings.query("split == 'train' and faults != 'normal'").groupby(

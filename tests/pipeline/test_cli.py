@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import soundfile
 
-from sfd_pipeline.home import Home
+from sfd_pipeline.store.home import Home
 from sfd_pipeline.tracking.lookup import choose_dataset
 
 LIST_IMPORTS = (

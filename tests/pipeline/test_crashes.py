@@ -11,8 +11,8 @@ import uuid
 
 import pytest
 
-from sfd_pipeline.home import Home
-from sfd_pipeline.instance import open_instance
+from sfd_pipeline.orchestration.instance import open_instance
+from sfd_pipeline.store.home import Home
 
 POINTS = range(20 if os.environ.get("SFD_ALL_KILLS") else 4)
 

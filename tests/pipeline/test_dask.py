@@ -7,7 +7,7 @@ from sfd_core.data.dataset.survey import survey
 from sfd_core.data.dataset.table import Dataset
 from sfd_core.diagnoser import Diagnoser
 from sfd_core.features.table import extract_features
-from sfd_pipeline.resources import BenchResource
+from sfd_pipeline.orchestration.resources import BenchResource
 
 distributed = pytest.importorskip("distributed")
 

@@ -4,15 +4,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from dagster import AssetKey
 
+from sfd_core import __version__
 from sfd_core.errors import SfdError
-from sfd_pipeline import history, training
 from sfd_pipeline.graph import build_definitions
-from sfd_pipeline.instance import open_instance
-from sfd_pipeline.resources import BenchResource
+from sfd_pipeline.orchestration import history
+from sfd_pipeline.orchestration.instance import open_instance
+from sfd_pipeline.orchestration.resources import BenchResource
+from sfd_pipeline.store import training
+from sfd_pipeline.store.training import Training
 from sfd_pipeline.tracking.connection import connect
 from sfd_pipeline.tracking.runs import TrackedRun, metric_names
-from sfd_pipeline.training import Training
 
 PARENTS = {
     "raw_signals": set(),
@@ -55,6 +58,14 @@ def test_a_training_is_one_mlflow_run_linked_both_ways(trained):
     assert dagster_run.tags["mlflow/run_id"] == run.info.run_id
 
 
+def test_dagster_knows_the_versions_of_data_and_code(trained):
+    with open_instance(trained.home) as instance:
+        event = instance.get_latest_materialization_event(AssetKey("optimal_threshold"))
+    tags = event.asset_materialization.tags
+    assert tags["dagster/data_version"] == trained.summary["model_id"]
+    assert tags["dagster/code_version"].startswith(__version__)
+
+
 def test_nothing_is_pickled_and_nothing_is_written_to_the_data_set(trained):
     assert not [path for path in trained.home.path.rglob("*") if path.suffix in (".pkl", ".pickle")]
     assert {path.suffix for path in trained.folder.rglob("*.*")} == {".wav", ".toml"}
@@ -86,7 +97,8 @@ def test_bad_data_blocks_the_training_and_shows_as_failed(rig):
     (run,) = rig.mlflow_runs()
     assert run.info.status == "FAILED" and "twin.wav" in run.data.tags["error"]
     assert not Training.all(rig.store)[0].has("wpt_entropy_features")
-    with pytest.raises(SfdError, match="needs raw_signals"):
+    assert Training.all(rig.store)[0].has("raw_signals")
+    with pytest.raises(SfdError, match="duplicate"):
         rig.materialize("wpt_entropy_features")
 
 
@@ -170,7 +182,7 @@ def test_any_label_makes_a_metric_name_of_its_own(trained):
 
 
 def test_a_file_of_another_version_is_refused(rig):
-    rig.store.remember()
+    rig.store.update_state()
     state = rig.store.path / "state.json"
     state.write_text(json.dumps({"format": 99}), encoding="utf-8")
     assert "state.json was written by another version" in rig.sfd("run", rig.folder).err

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from sfd_core import Diagnoser, read_recording
-from sfd_pipeline.links import mlflow_url
+from sfd_pipeline.tracking.links import mlflow_url
 from sfd_pipeline.tracking.registry import Registry
 from sfd_pipeline.tracking.sfd_served import ServedModel
 

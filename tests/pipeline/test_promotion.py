@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from sfd_core import Diagnoser
-from sfd_pipeline.promotion import Decision, contest
+from sfd_pipeline.tracking.promotion import Decision, contest
 from sfd_pipeline.tracking.registry import Registry
 
 TEST = pd.DataFrame({"file": list(map(str, range(20))), "faults": ["crack", "burr"] * 10})

@@ -8,8 +8,8 @@ import pytest
 from sfd_core.evaluation.studies.catalogue import STUDIES
 from sfd_pipeline.cli.study import NAMES
 from sfd_pipeline.graph import build_definitions
-from sfd_pipeline.resources import BenchResource
-from sfd_pipeline.studies import study_jobs
+from sfd_pipeline.orchestration.resources import BenchResource
+from sfd_pipeline.orchestration.studies import study_jobs
 from sfd_pipeline.tracking.connection import connect
 
 

@@ -8,8 +8,8 @@ import pytest
 
 from sfd_pipeline.automation import content, triggers, watch
 from sfd_pipeline.graph import build_definitions
-from sfd_pipeline.instance import open_instance
-from sfd_pipeline.resources import BenchResource
+from sfd_pipeline.orchestration.instance import open_instance
+from sfd_pipeline.orchestration.resources import BenchResource
 
 
 class Clockwork:
@@ -145,8 +145,8 @@ def test_it_leaves_a_live_run_alone_and_closes_a_dead_one(rig, clock, monkeypatc
     run = clock.instance.create_run_for_job(
         clock.job, status=dg.DagsterRunStatus.STARTED, tags=tags
     )
-    rig.store.remember(running=run.run_id)
-    with rig.store.take_turn():
+    rig.store.update_state(running=run.run_id)
+    with rig.store.acquire_lock():
         assert "under way" in clock.tick()
     assert clock.wants_training()
     assert clock.instance.get_run_by_id(run.run_id).is_failure

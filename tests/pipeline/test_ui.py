@@ -12,7 +12,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from sfd_pipeline.instance import open_instance
+from sfd_pipeline.orchestration.instance import open_instance
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ from typing import Any
 import dagster as dg
 from pydantic import Field
 
-from sfd_pipeline.home import DatasetStore
+from sfd_pipeline.store.home import DatasetStore
 
 
 class TrainingConfig(dg.Config):

@@ -8,7 +8,7 @@ import pandas as pd
 from sfd_core.diagnoser import Diagnoser
 from sfd_core.features.table import FeatureTable
 from sfd_core.storage.files import write_atomically
-from sfd_pipeline.home import DatasetStore
+from sfd_pipeline.store.home import DatasetStore
 
 _KEY = ["file", "sha256", "unit", "rpm", "sample_rate"]
 COLUMNS = [*_KEY, "model_id", "time", "verdict", "faults", "reason", "deviation"]

@@ -12,10 +12,12 @@ from sfd_core.diagnoser import Diagnoser
 from sfd_core.errors import DatasetError, ModelError
 from sfd_pipeline.assets.champion import diagnoses
 from sfd_pipeline.assets.data import raw_signals, wpt_entropy_features
-from sfd_pipeline.assets.metadata import table
-from sfd_pipeline.automation.content import arrival
-from sfd_pipeline.diagnoses import verdicts
-from sfd_pipeline.session import Session
+from sfd_pipeline.orchestration.active_run import ActiveRun
+from sfd_pipeline.orchestration.metadata import table
+from sfd_pipeline.orchestration.reader import DatasetReader
+from sfd_pipeline.store.fingerprints import arrival_time
+from sfd_pipeline.store.verdicts import verdicts
+from sfd_pipeline.tracking.registry import Registry
 
 MOST_RECENT, FEWEST_RECENT = 20, 5
 _WARN, _ERROR = dg.AssetCheckSeverity.WARN, dg.AssetCheckSeverity.ERROR
@@ -30,9 +32,11 @@ _QUALITY = dg.AssetCheckSpec(
 
 
 @dg.multi_asset_check(specs=[_QUALITY])  # which, unlike asset_check, may yield and then raise
-def data_quality(session: dg.ResourceParam[Session]) -> Iterator[dg.AssetCheckResult]:
-    recordings = session.survey
-    problems = find_problems(session.dataset, recordings[recordings["faults"] != ""])
+def data_quality(
+    run: dg.ResourceParam[ActiveRun], reader: dg.ResourceParam[DatasetReader]
+) -> Iterator[dg.AssetCheckResult]:
+    recordings = reader.survey
+    problems = find_problems(reader.dataset, recordings[recordings["faults"] != ""])
     errors = [str(problem) for problem in problems if problem.severity == "error"]
     yield dg.AssetCheckResult(
         passed=not problems,
@@ -40,8 +44,8 @@ def data_quality(session: dg.ResourceParam[Session]) -> Iterator[dg.AssetCheckRe
         metadata={"problems": table(pd.DataFrame(problems))} if problems else {},
     )
     if errors:
-        if session.current:  # a check blocks only its own run; a later one must not go on either
-            session.current.discard("raw_signals")
+        if training := run.find_training():
+            training.update_facts(errors="\n".join(errors[:5]))
         raise DatasetError("\n".join(errors[:5]))  # Dagster would stop without saying why
 
 
@@ -56,28 +60,38 @@ def no_split_leakage(raw_signals: pd.DataFrame) -> dg.AssetCheckResult:
 
 
 @dg.asset_check(asset=wpt_entropy_features)
-def no_drift_in_labelled(session: dg.ResourceParam[Session]) -> dg.AssetCheckResult:
+def no_drift_in_labelled(
+    run: dg.ResourceParam[ActiveRun], reader: dg.ResourceParam[DatasetReader]
+) -> dg.AssetCheckResult:
     """Healthy recordings that are new to the champion still lie near its baseline."""
     try:
-        champion = session.champion()
+        champion = Registry(run.store.home, run.store.name).load_champion()
     except ModelError:
         return dg.AssetCheckResult(passed=True, metadata={"recordings": 0})
-    healthy = session.survey[session.survey["faults"] == NORMAL]
-    return _drift(session, champion, healthy[~champion.has_seen(healthy)])
+    healthy = reader.survey[reader.survey["faults"] == NORMAL]
+    return _drift(reader, champion, healthy[~champion.has_seen(healthy)])
 
 
 @dg.asset_check(asset=diagnoses)
-def no_drift_in_unlabelled(session: dg.ResourceParam[Session]) -> dg.AssetCheckResult:
+def no_drift_in_unlabelled(
+    run: dg.ResourceParam[ActiveRun], reader: dg.ResourceParam[DatasetReader]
+) -> dg.AssetCheckResult:
     """Unlabelled recordings in which no fault is found still lie near the champion's baseline."""
-    return _drift(session, session.champion(), session.survey[session.survey["faults"] == ""])
+    return _drift(
+        reader,
+        Registry(run.store.home, run.store.name).load_champion(),
+        reader.survey[reader.survey["faults"] == ""],
+    )
 
 
-def _drift(session: Session, champion: Diagnoser, recordings: pd.DataFrame) -> dg.AssetCheckResult:
+def _drift(
+    reader: DatasetReader, champion: Diagnoser, recordings: pd.DataFrame
+) -> dg.AssetCheckResult:
     """Warn once the latest arrivals are half the way from the usual deviation to its limit."""
     usable = recordings[recordings["problem"] == ""]
-    arrivals = usable["file"].map(lambda file: arrival(session.store.folder / file))
+    arrivals = usable["file"].map(lambda file: arrival_time(reader.store.folder / file))
     recent = usable.loc[arrivals.sort_values().index[-MOST_RECENT:]]
-    judged = verdicts(champion, session.features(recent, champion))
+    judged = verdicts(champion, reader.features(recent, champion))
     healthy = judged["faults"].eq("") | judged["file"].isin(recent["file"][recent["faults"] != ""])
     deviations = judged["deviation"][healthy].dropna()
     if len(deviations) < FEWEST_RECENT:

@@ -8,8 +8,9 @@ import dagster as dg
 from joblib import parallel_config
 from pydantic import Field
 
+from sfd_core.data.cache import Progress
 from sfd_core.errors import SfdError
-from sfd_pipeline.home import DatasetStore, Home
+from sfd_pipeline.store.home import DatasetStore, Home
 
 
 class BenchResource(dg.ConfigurableResource):
@@ -44,3 +45,13 @@ class BenchResource(dg.ConfigurableResource):
             raise SfdError(f"No Dask scheduler answers at {self.dask_address}.") from error
         with client, parallel_config(backend="dask", wait_for_workers_timeout=60):
             yield
+
+
+@contextmanager
+def stage(progress: Progress | None, name: str) -> Iterator[None]:
+    """Show work that cannot be counted as a progress bar of one step."""
+    if progress:
+        progress(name, 0, 1)
+    yield
+    if progress:
+        progress(name, 1, 1)

@@ -9,7 +9,7 @@ import pandas as pd
 from sfd_core.data.labels.names import NORMAL, look_alike, parse_faults
 from sfd_core.diagnoser import Diagnoser
 from sfd_core.evaluation.evaluate import Evaluation
-from sfd_pipeline.documents import read_document, write_document
+from sfd_pipeline.store.documents import read_document, write_document
 
 ENOUGH_RECORDINGS = 10
 """The least that a comparison needs when the champion has seen part of the test set."""

@@ -17,10 +17,10 @@ from sfd_core.evaluation.studies.catalogue import STUDIES
 from sfd_core.evaluation.studies.result import StudyResult
 from sfd_core.evaluation.studies.trials import Trials
 from sfd_core.storage.files import write_atomically
-from sfd_pipeline.assets.metadata import table
-from sfd_pipeline.home import DatasetStore
-from sfd_pipeline.links import dagster_url
-from sfd_pipeline.resources import BenchResource
+from sfd_pipeline.orchestration.metadata import table
+from sfd_pipeline.orchestration.resources import BenchResource
+from sfd_pipeline.store.home import DatasetStore
+from sfd_pipeline.tracking.links import dagster_url
 from sfd_pipeline.tracking.runs import TrackedRun
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import dagster as dg
 
 from sfd_core.storage.files import write_atomically
-from sfd_pipeline.home import Home
+from sfd_pipeline.store.home import Home
 
 
 def open_instance(home: Home) -> dg.DagsterInstance:

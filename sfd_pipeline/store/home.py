@@ -11,7 +11,7 @@ from filelock import AcquireReturnProxy, FileLock
 
 from sfd_core.data.cache import Cache, Progress, cache_key
 from sfd_core.errors import DatasetError, SfdError
-from sfd_pipeline.documents import read_document, write_document
+from sfd_pipeline.store.documents import read_document, write_document
 
 DEMO = "demo"
 
@@ -92,8 +92,8 @@ class DatasetStore:
                     "taken for recordings. Name another with --home."
                 )
 
-    def take_turn(self, timeout: float = -1) -> AcquireReturnProxy:
-        """Take the data set's lock. Without waiting, that succeeds only if no run waits either."""
+    def acquire_lock(self, timeout: float = -1) -> AcquireReturnProxy:
+        """Lock the data set. The queue lock keeps the sensor from overtaking a waiting run."""
         with self.home.lock(f"{self.name}.queue").acquire(timeout):
             return self.home.lock(self.name).acquire(timeout)
 
@@ -101,7 +101,7 @@ class DatasetStore:
         """What the last runs left: their options, the content that they saw, any failure."""
         return read_document(self.path / "state.json")
 
-    def remember(self, **changes: Any) -> None:
-        """Change the state. Only the one whose turn it is may."""
+    def update_state(self, **changes: Any) -> None:
+        """Change the state. The caller must hold the data set's lock."""
         state = self.state() | {"folder": str(self.folder)} | changes
         write_document(self.path / "state.json", state)

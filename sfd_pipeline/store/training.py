@@ -7,7 +7,6 @@ the files of one folder always belong together, whichever Dagster runs wrote the
 import json
 import shutil
 from dataclasses import asdict, dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -19,14 +18,11 @@ from sfd_core.diagnoser import Diagnoser
 from sfd_core.features.table import FeatureTable
 from sfd_core.settings import Settings, preset
 from sfd_core.storage.files import write_atomically
-from sfd_pipeline.documents import read_document, write_document
-from sfd_pipeline.home import DatasetStore
-from sfd_pipeline.links import dagster_url
-from sfd_pipeline.promotion import Decision
-from sfd_pipeline.tracking.runs import TrackedRun
+from sfd_pipeline.store.documents import read_document, write_document
+from sfd_pipeline.store.home import DatasetStore
 
 KEPT_TRAININGS = 10
-_SUFFIXES = {pd.DataFrame: "parquet", FeatureTable: "parquet", Diagnoser: "sfd", Decision: "json"}
+_SUFFIXES = {pd.DataFrame: "parquet", FeatureTable: "parquet", Diagnoser: "sfd"}
 
 
 def settings_from(options: dict[str, Any]) -> Settings:
@@ -36,33 +32,23 @@ def settings_from(options: dict[str, Any]) -> Settings:
     return preset(fields.pop("preset"), **fields)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Training:
     store: DatasetStore
-    path: Path
+    number: int
 
     @classmethod
     def begin(cls, store: DatasetStore, options: dict[str, Any], dagster_run_id: str) -> "Training":
         earlier = cls.all(store)
-        number = int(earlier[0].path.name) + 1 if earlier else 1
-        link = f"{dagster_url()}/runs/{dagster_run_id}"
-        tags = {
-            "dagster.run_id": dagster_run_id,
-            "mlflow.note.content": f"[This training's run in Dagster]({link})",
-            "mlflow.source.name": "sfd",
-            "preset": options["preset"],
-            "folder": str(store.folder),
-        }
-        run = TrackedRun.start(store.home, store.name, f"{options['preset']}-{number}", tags)
-        training = cls(store, store.path / "trainings" / str(number))
-        training.remember(options=options, mlflow_run_id=run.id, dagster_run_id=dagster_run_id)
+        training = cls(store, earlier[0].number + 1 if earlier else 1)
+        training.update_facts(options=options, dagster_run_id=dagster_run_id)
         return training
 
     @classmethod
     def all(cls, store: DatasetStore) -> list["Training"]:
         """Newest first."""
-        folders = sorted(store.path.glob("trainings/[0-9]*"), key=lambda path: -int(path.name))
-        return [cls(store, folder) for folder in folders]
+        numbers = [int(folder.name) for folder in store.path.glob("trainings/[0-9]*")]
+        return [cls(store, number) for number in sorted(numbers, reverse=True)]
 
     @classmethod
     def of_run(cls, store: DatasetStore, dagster_run_id: str) -> "Training":
@@ -77,19 +63,19 @@ class Training:
             if training is not whole:
                 shutil.rmtree(training.path, ignore_errors=True)
 
+    @property
+    def path(self) -> Path:
+        return self.store.path / "trainings" / str(self.number)
+
     def facts(self) -> dict[str, Any]:
         return read_document(self.path / "training.json")
 
-    def remember(self, **changes: Any) -> None:
+    def update_facts(self, **changes: Any) -> None:
         write_document(self.path / "training.json", self.facts() | changes)
 
-    @cached_property
+    @property
     def settings(self) -> Settings:
         return settings_from(self.facts()["options"])
-
-    @cached_property
-    def run(self) -> TrackedRun:
-        return TrackedRun.open(self.store.home, self.facts()["mlflow_run_id"])
 
     @property
     def report(self) -> Path:
@@ -108,12 +94,11 @@ class Training:
     def has(self, asset: str) -> bool:
         return any(self.path.glob(f"{asset}.*"))
 
-    def discard(self, asset: str) -> None:
-        for path in self.path.glob(f"{asset}.*"):
-            path.unlink()
+    def _file(self, asset: str, kind: type) -> Path:
+        return self.path / f"{asset}.{_SUFFIXES.get(kind, 'json')}"
 
     def save(self, asset: str, value: Any) -> Path:
-        path = self.path / f"{asset}.{_SUFFIXES[type(value)]}"
+        path = self._file(asset, type(value))
         if isinstance(value, pd.DataFrame):
             with write_atomically(path) as draft:
                 value.to_parquet(draft)
@@ -122,5 +107,5 @@ class Training:
         return path
 
     def load(self, asset: str, kind: Any) -> Any:
-        path = self.path / f"{asset}.{_SUFFIXES[kind]}"
+        path = self._file(asset, kind)
         return pd.read_parquet(path) if kind is pd.DataFrame else kind.load(path)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import dagster as dg
 
-from sfd_pipeline.home import DatasetStore
+from sfd_pipeline.store.home import DatasetStore
 from sfd_pipeline.tracking.runs import fail_unfinished
 
 DATASET_TAG = "sfd/dataset"
@@ -54,7 +54,7 @@ def close_dead_run(instance: dg.DagsterInstance, store: DatasetStore) -> None:
     fail_unfinished(store.home, store.name, run_id, _DIED)
     for draft in store.path.rglob(".*.draft"):
         draft.unlink()
-    store.remember(running=None, failure=_DIED)
+    store.update_state(running=None, failure=_DIED)
 
 
 def prune_runs(instance: dg.DagsterInstance, store: DatasetStore) -> None:
