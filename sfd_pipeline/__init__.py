@@ -10,7 +10,9 @@ for _name, _value in {
     "MLFLOW_LOGGING_LEVEL": "ERROR",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",  # the default waits four minutes for a dead server
+    # By default MLflow waits for minutes on a server that is dead or hangs, and so would a bench.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "7",
     "MLFLOW_UV_AUTO_DETECT": "false",  # or any uv project in the working directory is uploaded
     "OPENBLAS_NUM_THREADS": "1",  # the work is spread over recordings, and idle BLAS threads spin
 }.items():

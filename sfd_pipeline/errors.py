@@ -1,5 +1,6 @@
 """Telling the failures that a user can mend from faults in the program."""
 
+import re
 import sqlite3
 
 from sfd_core.errors import SfdError
@@ -13,7 +14,7 @@ def user_message(error: BaseException | None) -> str | None:
         library = type(error).__module__.partition(".")[0]  # named, so as not to import them
         if isinstance(error, SfdError):
             return str(error)
-        if library == "mlflow" and "failed with exception" in str(error):
+        if library == "mlflow" and re.search("failed with (timeout )?exception", str(error)):
             return "The MLflow server does not answer. Check MLFLOW_TRACKING_URI and the server."
         if isinstance(error, sqlite3.Error):
             return f"A database of the home cannot be used: {error}. Is its disk full or read-only?"

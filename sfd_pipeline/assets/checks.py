@@ -5,19 +5,17 @@ from collections.abc import Iterator
 import dagster as dg
 import pandas as pd
 
-from sfd_core.data.dataset.check import find_problems
 from sfd_core.data.dataset.splits import leaks, split_by_unit
 from sfd_core.data.labels.names import NORMAL
 from sfd_core.diagnoser import Diagnoser
 from sfd_core.errors import DatasetError, ModelError
-from sfd_pipeline.assets.champion import diagnoses
 from sfd_pipeline.assets.data import raw_signals, wpt_entropy_features
+from sfd_pipeline.assets.diagnoses import diagnoses
 from sfd_pipeline.orchestration.active_run import ActiveRun
-from sfd_pipeline.orchestration.metadata import table
+from sfd_pipeline.orchestration.metadata import rounded, table
 from sfd_pipeline.orchestration.reader import DatasetReader
 from sfd_pipeline.store.fingerprints import arrival_time
 from sfd_pipeline.store.verdicts import verdicts
-from sfd_pipeline.tracking.registry import Registry
 
 MOST_RECENT, FEWEST_RECENT = 20, 5
 _WARN, _ERROR = dg.AssetCheckSeverity.WARN, dg.AssetCheckSeverity.ERROR
@@ -32,21 +30,18 @@ _QUALITY = dg.AssetCheckSpec(
 
 
 @dg.multi_asset_check(specs=[_QUALITY])  # which, unlike asset_check, may yield and then raise
-def data_quality(
-    run: dg.ResourceParam[ActiveRun], reader: dg.ResourceParam[DatasetReader]
-) -> Iterator[dg.AssetCheckResult]:
-    recordings = reader.survey
-    problems = find_problems(reader.dataset, recordings[recordings["faults"] != ""])
-    errors = [str(problem) for problem in problems if problem.severity == "error"]
+def data_quality(reader: dg.ResourceParam[DatasetReader]) -> Iterator[dg.AssetCheckResult]:
+    problems = reader.problems
+    errors = sum(problem.severity == "error" for problem in problems)
     yield dg.AssetCheckResult(
         passed=not problems,
         severity=_ERROR if errors else _WARN,
+        # Dagster reads a description as Markdown, so users' text is in the table only.
+        description=f"Errors: {errors}. Warnings: {len(problems) - errors}.",
         metadata={"problems": table(pd.DataFrame(problems))} if problems else {},
     )
-    if errors:
-        if training := run.find_training():
-            training.update_facts(errors="\n".join(errors[:5]))
-        raise DatasetError("\n".join(errors[:5]))  # Dagster would stop without saying why
+    if errors:  # Dagster would stop the run without saying why
+        raise dg.Failure(reader.errors) from DatasetError(reader.errors)
 
 
 @dg.asset_check(asset=raw_signals, blocking=True)
@@ -64,9 +59,7 @@ def no_drift_in_labelled(
     run: dg.ResourceParam[ActiveRun], reader: dg.ResourceParam[DatasetReader]
 ) -> dg.AssetCheckResult:
     """Healthy recordings that are new to the champion still lie near its baseline."""
-    try:
-        champion = Registry(run.store.home, run.store.name).load_champion()
-    except ModelError:
+    if not (champion := _usable_champion(run)):
         return dg.AssetCheckResult(passed=True, metadata={"recordings": 0})
     healthy = reader.survey[reader.survey["faults"] == NORMAL]
     return _drift(reader, champion, healthy[~champion.has_seen(healthy)])
@@ -77,11 +70,17 @@ def no_drift_in_unlabelled(
     run: dg.ResourceParam[ActiveRun], reader: dg.ResourceParam[DatasetReader]
 ) -> dg.AssetCheckResult:
     """Unlabelled recordings in which no fault is found still lie near the champion's baseline."""
-    return _drift(
-        reader,
-        Registry(run.store.home, run.store.name).load_champion(),
-        reader.survey[reader.survey["faults"] == ""],
-    )
+    if not (champion := _usable_champion(run)):
+        return dg.AssetCheckResult(passed=True, metadata={"recordings": 0})
+    return _drift(reader, champion, reader.unlabelled())
+
+
+def _usable_champion(run: ActiveRun) -> Diagnoser | None:
+    version = run.registry.champion()
+    try:
+        return run.registry.load(version) if version else None
+    except ModelError:
+        return None
 
 
 def _drift(
@@ -97,10 +96,10 @@ def _drift(
     if len(deviations) < FEWEST_RECENT:
         return dg.AssetCheckResult(passed=True, metadata={"recordings": len(deviations)})
     median, limit = float(deviations.median()), (champion.typical_deviation + 1) / 2
-    metadata = {
-        "recordings": len(deviations),
+    levels = {
         "median_deviation": median,
         "in_training": champion.typical_deviation,
         "warns_above": limit,
     }
+    metadata = {"recordings": len(deviations), **rounded(levels)}
     return dg.AssetCheckResult(passed=median <= limit, severity=_WARN, metadata=metadata)

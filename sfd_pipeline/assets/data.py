@@ -1,55 +1,72 @@
 """From a folder of recordings to three tables of features."""
 
+from typing import Any
+
 import dagster as dg
 import pandas as pd
 
 from sfd_core.data.cache import cache_key
 from sfd_core.errors import DatasetError
 from sfd_core.features.table import FeatureTable
-from sfd_pipeline.assets.versions import CODE_VERSION
 from sfd_pipeline.orchestration.active_run import ActiveRun
-from sfd_pipeline.orchestration.config import TrainingConfig
+from sfd_pipeline.orchestration.config import TRAINING_CONFIG, checked_config
+from sfd_pipeline.orchestration.failures import plain_failures
 from sfd_pipeline.orchestration.metadata import counts, table
 from sfd_pipeline.orchestration.reader import DatasetReader
-from sfd_pipeline.store.fingerprints import training_fingerprint
+from sfd_pipeline.orchestration.versions import CODE_VERSION
+from sfd_pipeline.store.fingerprints import problems_fingerprint, training_fingerprint
+from sfd_pipeline.store.options import describe, follow, settings_from
 
 
-@dg.asset(group_name="data", code_version=CODE_VERSION, kinds={"parquet"})
-def raw_signals(
-    context: dg.AssetExecutionContext,
-    config: TrainingConfig,
-    run: dg.ResourceParam[ActiveRun],
-    reader: dg.ResourceParam[DatasetReader],
-) -> dg.MaterializeResult[pd.DataFrame]:
+@dg.op(config_schema=dict, code_version=CODE_VERSION, required_resource_keys={"run", "reader"})
+@plain_failures()
+def survey_and_split(context: dg.OpExecutionContext) -> dg.MaterializeResult[pd.DataFrame]:
     """Every recording with its hash, label, unit and split. The signals stay in their files."""
-    store = run.store
-    training = run.begin_training(config.resolve(store))
-    tracked = run.mlflow_run
-    tracked.log(params=training.settings.flat())
+    run: ActiveRun = context.resources.run
+    reader: DatasetReader = context.resources.reader
+    config, registry = context.op_config, run.registry
+    followed = registry.options(None if config["default_options"] else registry.champion())
+    options = follow(followed, config["given"])
+    settings_from(options)  # the champion's options and the given ones may not go together
+    training, tracked = run.begin_training(options), run.mlflow_run
 
-    content = training_fingerprint(reader.dataset, reader.survey)
-    data = "simulated" if reader.dataset.setup.simulated else "real"
-    training.update_facts(content=content, data=data)
+    dataset, recordings = reader.dataset, reader.survey
+    content = training_fingerprint(dataset, recordings)
+    data = "simulated" if dataset.setup.simulated else "real"
+    problems = problems_fingerprint(dataset, recordings)
+    training.update_facts(content=content, problems=problems, data=data, errors=reader.errors)
     tracked.log(params={"data_fingerprint": content, "data": data})
-    recordings = training.split(reader.survey)
+    if not reader.errors:  # `data_quality` reports them; the ledger must not learn from them
+        recordings = training.split(recordings)
 
     used = recordings[recordings["split"] != ""]
-    context.add_output_metadata(
-        {
-            "dagster/row_count": len(recordings),
-            "dataset": dg.MetadataValue.path(store.folder),
-            "data": data,
-            "fingerprint": content,
-            "unlabelled": int((recordings["faults"] == "").sum()),
-            "classes": table(pd.crosstab(used["faults"], used["split"]).reset_index()),
-            "mlflow_run": dg.MetadataValue.url(tracked.url),
-        }
-    )
+    metadata: dict[str, Any] = {
+        "options": describe(options),
+        "dagster/row_count": len(recordings),
+        "dataset": dg.MetadataValue.path(run.store.folder),
+        "data": data,
+        "fingerprint": content,
+        "unlabelled": int((recordings["faults"] == "").sum()),
+        "classes": table(pd.crosstab(used["faults"], used["split"]).reset_index()),
+        "mlflow_run": dg.MetadataValue.url(tracked.url),
+    }
     version = cache_key(content, training.settings, used["split"].tolist())[:16]
-    return dg.MaterializeResult(value=recordings, data_version=dg.DataVersion(version))
+    return dg.MaterializeResult(
+        value=recordings, metadata=metadata, data_version=dg.DataVersion(version)
+    )
+
+
+# Only a configured op has its config checked by a function of ours before the run is created.
+raw_signals = dg.AssetsDefinition.from_op(
+    survey_and_split.configured(checked_config, "raw_signals", TRAINING_CONFIG),
+    group_name="data",
+    descriptions_by_output_name={"result": survey_and_split.description or ""},
+    tags_by_output_name={"result": {"dagster/kind/parquet": ""}},
+)
 
 
 @dg.asset(group_name="data", code_version=CODE_VERSION, kinds={"parquet"})
+@plain_failures()
 def wpt_entropy_features(
     context: dg.AssetExecutionContext,
     raw_signals: pd.DataFrame,

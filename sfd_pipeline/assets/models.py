@@ -3,37 +3,42 @@
 import dagster as dg
 
 from sfd_core.diagnoser import Diagnoser
+from sfd_core.evaluation.export import write_csv
 from sfd_core.features.table import FeatureTable
 from sfd_core.training import fit_models, tune_thresholds
-from sfd_pipeline.assets.versions import CODE_VERSION
 from sfd_pipeline.orchestration.active_run import ActiveRun
-from sfd_pipeline.orchestration.metadata import table
-from sfd_pipeline.orchestration.reader import DatasetReader
-from sfd_pipeline.orchestration.resources import stage
+from sfd_pipeline.orchestration.failures import plain_failures
+from sfd_pipeline.orchestration.metadata import rounded, sentences, table
+from sfd_pipeline.orchestration.resources import ProgressResource, stage
+from sfd_pipeline.orchestration.versions import CODE_VERSION
 from sfd_pipeline.tracking.runs import metric_names
 
 
 @dg.asset(group_name="model", code_version=CODE_VERSION, kinds={"scikitlearn"})
+@plain_failures()
 def pairwise_sbelm_models(
     context: dg.AssetExecutionContext,
     train_split: FeatureTable,
     run: dg.ResourceParam[ActiveRun],
-    reader: dg.ResourceParam[DatasetReader],
+    progress: ProgressResource,
 ) -> Diagnoser:
     """The sparse Bayesian classifiers, one for each pair of classes, before any tuning."""
-    with stage(reader.progress, "Training"):
+    with stage(progress, "Training"):
         diagnoser = fit_models(train_split, run.training.settings)
     sparsity = diagnoser.sparsity
-    kept = dict(zip(sparsity["model"], sparsity["nodes_kept"], strict=True))
-    mean = {"mean_nodes_kept": float(sparsity["nodes_kept"].mean())}
-    run.mlflow_run.log(metrics=mean | metric_names("nodes_kept", kept))
+    mean = {"mean_nodes_kept": float(sparsity["nodes_kept"].mean())} if len(sparsity) else {}
+    tracked, file = run.mlflow_run, run.training.path / "sparsity.csv"
+    tracked.log(metrics=mean)
+    write_csv(sparsity, file)  # as metrics, its many rows would bury the scores
+    tracked.log_file(file)
     context.add_output_metadata(
-        {**mean, "sparsity": table(sparsity), "notes": " ".join(diagnoser.notes)}
+        {**rounded(mean), "sparsity": table(sparsity), "notes": sentences(*diagnoser.notes)}
     )
     return diagnoser
 
 
 @dg.asset(group_name="model", code_version=CODE_VERSION)
+@plain_failures()
 def optimal_threshold(
     context: dg.AssetExecutionContext,
     pairwise_sbelm_models: Diagnoser,
@@ -52,6 +57,9 @@ def optimal_threshold(
         tags={"model_id": diagnoser.model_id},
     )
     context.add_output_metadata(
-        {"model_id": diagnoser.model_id, "thresholds": dg.MetadataValue.json(diagnoser.thresholds)}
+        {
+            "model_id": diagnoser.model_id,
+            "thresholds": dg.MetadataValue.json(rounded(diagnoser.thresholds)),
+        }
     )
     return dg.MaterializeResult(value=diagnoser, data_version=dg.DataVersion(diagnoser.model_id))

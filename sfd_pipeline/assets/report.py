@@ -4,19 +4,22 @@ import dagster as dg
 import pandas as pd
 
 from sfd_core.diagnoser import Diagnoser
-from sfd_core.errors import ForeignModelError, ModelError
+from sfd_core.errors import ModelError
 from sfd_core.evaluation.evaluate import Evaluation, evaluate
 from sfd_core.evaluation.reports.figures import key_figures
 from sfd_core.evaluation.reports.report import render_report
 from sfd_core.features.table import FeatureTable
 from sfd_core.storage.files import write_atomically
-from sfd_pipeline.assets.versions import CODE_VERSION
+from sfd_pipeline.assets.decision import decide
 from sfd_pipeline.orchestration.active_run import ActiveRun
-from sfd_pipeline.orchestration.metadata import table
+from sfd_pipeline.orchestration.failures import plain_failures
+from sfd_pipeline.orchestration.metadata import rounded, sentences, table
 from sfd_pipeline.orchestration.reader import DatasetReader
 from sfd_pipeline.orchestration.resources import stage
-from sfd_pipeline.tracking.promotion import Decision, contest
-from sfd_pipeline.tracking.registry import Registry, number
+from sfd_pipeline.orchestration.versions import CODE_VERSION
+from sfd_pipeline.tracking.promotion import Decision, Judge
+from sfd_pipeline.tracking.quality import quality_warning
+from sfd_pipeline.tracking.registry import Registry
 
 _HEADLINE_METRICS = (
     *("escape_rate", "false_reject_rate", "exact_match"),
@@ -25,6 +28,7 @@ _HEADLINE_METRICS = (
 
 
 @dg.asset(group_name="model", code_version=CODE_VERSION, kinds={"mlflow"})
+@plain_failures()
 def evaluation_report(
     context: dg.AssetExecutionContext,
     optimal_threshold: Diagnoser,
@@ -34,61 +38,56 @@ def evaluation_report(
     reader: dg.ResourceParam[DatasetReader],
 ) -> Decision:
     """One HTML page: how many bad units would ship, and whether the champion should give way."""
-    training = run.training
+    model, features = optimal_threshold, wpt_entropy_features
+    training, tracked, registry = run.training, run.mlflow_run, run.registry
+
+    def judge(each: Diagnoser, recordings: pd.DataFrame) -> Evaluation:
+        return evaluate(each, reader.features(recordings, each))
+
     with stage(reader.progress, "Evaluating"):
-        evaluation = evaluate(optimal_threshold, test_split)
-        test = test_split.surveyed
-        decision, champion = _challenge(reader, optimal_threshold, test)
+        evaluation = evaluate(model, test_split)
+        # Without a test set: a model that fails even on its own recordings is useless too.
+        warning = quality_warning(evaluation if len(test_split) else evaluate(model, features))
+        decision = decide(registry, training, model, warning, features.surveyed, judge)
         page = render_report(
             evaluation,
-            wpt_entropy_features,
+            features,
             title=reader.dataset.name,
-            simulated=reader.dataset.setup.simulated,
-            champion=champion,
+            simulated=training.facts()["data"] == "simulated",
+            champion=_champions_scores(registry, decision, test_split.surveyed, judge),
             decision=str(decision),
         )
     with write_atomically(training.report) as draft:
         draft.write_text(page, encoding="utf-8")
     metrics, headline = evaluation.metrics(), evaluation.headline()
-    training.update_facts(metrics=metrics, headline=headline)
-    run.mlflow_run.log(metrics=metrics)
-    run.mlflow_run.log_file(training.report)
+    training.update_facts(metrics=metrics, headline=headline, warning=warning)
+    tracked.log(metrics=metrics)
+    tracked.log_file(training.report)
 
     figures = key_figures(evaluation)
     context.add_output_metadata(
         {
-            "answer": " ".join(headline),
-            "decision": str(decision),
-            "report": dg.MetadataValue.path(training.report),
-            "mlflow_run": dg.MetadataValue.url(run.mlflow_run.url),
-            **{name: value for name, value in metrics.items() if name in _HEADLINE_METRICS},
-            "per_fault": table(evaluation.per_fault().round(3).reset_index(names="label")),
+            "report": dg.MetadataValue.url(tracked.artifact_url(training.report.name)),
+            "answer": sentences(*filter(None, [warning, *headline])),
+            "decision": sentences(str(decision)),
+            "report_file": dg.MetadataValue.path(training.report),
+            "mlflow_run": dg.MetadataValue.url(tracked.url),
+            **rounded({name: metrics[name] for name in _HEADLINE_METRICS if name in metrics}),
+            "per_fault": table(evaluation.per_fault().reset_index(names="label")),
             **{name: dg.MetadataValue.md(chart.markdown()) for name, chart in figures.items()},
         }
     )
     return decision
 
 
-def _challenge(
-    reader: DatasetReader, challenger: Diagnoser, test: pd.DataFrame
-) -> tuple[Decision, Evaluation | None]:
-    """The decision, and the champion's scores if the whole test set is new to it."""
-    registry = Registry(reader.store.home, reader.store.name)
-    if not (version := registry.champion()):
-        return Decision(True, "It is the first model of this data set."), None
-    against = number(version)
-    if registry.overruled(version, challenger.model_id):
-        return Decision(False, "The champion was chosen by hand over this model.", against), None
+def _champions_scores(
+    registry: Registry, decision: Decision, test: pd.DataFrame, judge: Judge
+) -> Evaluation | None:
+    """Of the champion that the decision was about, if the whole test set is new to it."""
+    if decision.against is None or test.empty:
+        return None
     try:
-        champion = registry.load(version)
-    except ForeignModelError as error:
-        return Decision(False, f"The champion cannot be compared: {error}", against), None
-    except ModelError as error:
-        return Decision(True, f"The champion is unusable: {error}", against), None
-
-    def judge(model: Diagnoser, recordings: pd.DataFrame) -> Evaluation:
-        return evaluate(model, reader.features(recordings, model))
-
-    decision = Decision(*contest(challenger, champion, test, judge), against)
-    comparable = len(test) and not champion.has_seen(test).any()
-    return decision, judge(champion, test) if comparable else None
+        champion = registry.load(registry.version(decision.against))
+    except ModelError:
+        return None
+    return None if champion.has_seen(test).any() else judge(champion, test)

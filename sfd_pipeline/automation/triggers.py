@@ -2,15 +2,19 @@
 
 import json
 import math
+import os
 import time
 from dataclasses import asdict
+from pathlib import Path
 
 import dagster as dg
 
 from sfd_pipeline.automation.content import Content, listing
 from sfd_pipeline.automation.watch import SETTLE_SECONDS, next_run
 from sfd_pipeline.orchestration.resources import BenchResource
+from sfd_pipeline.store.home import Home
 
+SCHEDULE = os.environ.get("SFD_SCHEDULE", "0 2 * * *")
 ATTEMPTS = 3
 LONGEST_WAIT_SECONDS = 600
 """A busy line's folder is never at rest, and must be looked at all the same."""
@@ -27,10 +31,12 @@ def dataset_changed(
     context: dg.SensorEvaluationContext, bench: BenchResource
 ) -> dg.RunRequest | dg.SkipReason:
     """Retrains once the folder's content has changed and its files have come to rest."""
-    store = bench.store
-    if not store.folder.is_dir():
-        return dg.SkipReason(f"{store.folder} cannot be reached.")
-    seen, files, now = json.loads(context.cursor or "{}"), listing(store.folder), time.time()
+    folder = Path(bench.dataset)
+    if not folder.is_dir():
+        return dg.SkipReason(f"{folder} cannot be reached.")
+    # The cursor holds the last listing, when it last changed (`since`), and when it began to
+    # change (`restless`); or, once the folder has been read, the listing and its fingerprints.
+    seen, files, now = json.loads(context.cursor or "{}"), listing(folder), time.time()
     if seen.get("files") != files:
         seen = {"files": files, "since": now, "restless": seen.get("restless", now)}
         context.update_cursor(json.dumps(seen))
@@ -39,17 +45,15 @@ def dataset_changed(
     elif now < min(seen["since"] + SETTLE_SECONDS, seen["restless"] + LONGEST_WAIT_SECONDS):
         return dg.SkipReason("Waiting for the files to come to rest.")
     else:
-        content = Content.of(store.folder, store.home.cache)
-        if not content.half_written:  # those are looked at again, until patience runs out
+        content = Content.of(folder, Home.resolve(bench.home).cache)
+        if not content.half_written:  # otherwise the next tick reads the folder again
             context.update_cursor(json.dumps({"files": files, "content": asdict(content)}))
-        elif not any(content.half_written.values()):  # unlabelled ones hold no run back
+        elif not any(content.half_written.values()):  # only unlabelled files, so the wait is over
             context.update_cursor(json.dumps(seen | {"restless": now}))
-    return next_run(context.instance, store, content, ATTEMPTS)
+    return next_run(context.instance, bench.store, content, ATTEMPTS)
 
 
-@dg.schedule(
-    job=retrain, cron_schedule="0 2 * * *", default_status=dg.DefaultScheduleStatus.RUNNING
-)
+@dg.schedule(job=retrain, cron_schedule=SCHEDULE, default_status=dg.DefaultScheduleStatus.RUNNING)
 def nightly(
     context: dg.ScheduleEvaluationContext, bench: BenchResource
 ) -> dg.RunRequest | dg.SkipReason:

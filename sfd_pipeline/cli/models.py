@@ -67,7 +67,7 @@ def list_models(args: Namespace) -> int:
         else:
             say(f"{registry.name}: {registry.folder()}")
             print_table([row | {"champion": "yes" * row["champion"]} for row in rows])
-        if failure := home.dataset(registry.folder()).state().get("failure"):
+        if (store := home.named(registry.name)) and (failure := store.state().get("failure")):
             remark(f"The last run on {registry.name} failed. {failure}")
     return 0
 
@@ -75,15 +75,20 @@ def list_models(args: Namespace) -> int:
 def _describe(
     registry: "Registry", version: "ModelVersion", champion: "ModelVersion | None"
 ) -> dict[str, Any]:
-    run = registry.client.get_run(str(version.run_id)).data
+    from sfd_pipeline.store.options import describe
+    from sfd_pipeline.tracking.runs import find_run
+
+    run, options = find_run(registry.client, version.run_id), registry.options(version)
+    metrics = run.data.metrics if run else {}
     trained = datetime.fromtimestamp(version.creation_timestamp / 1000)
     return {
         "version": int(version.version),
         "champion": bool(champion and champion.version == version.version),
         "model_id": version.tags.get("model_id"),
         "trained": trained.isoformat(" ", "minutes"),
-        "preset": run.tags.get("preset"),
-        **{name: run.metrics.get(name) for name in ("f_measure", "escape_rate")},
+        "preset": options["preset"],
+        "options": describe({key: value for key, value in options.items() if key != "preset"}),
+        **{name: metrics.get(name) for name in ("f_measure", "escape_rate")},
         "decision": " ".join(version.tags.get(key, "") for key in ("decision", "by_hand")).strip(),
     }
 

@@ -17,10 +17,11 @@ def arguments(parser: ArgumentParser) -> None:
     """Train on a data set, test the model, and register it."""
     add = parser.add_argument
     add("dataset", nargs="?", type=Path, help="a folder of recordings; default: a simulated demo")
-    add("--preset", choices=("auto", "psbelm", "hmlc"), default="auto", help="default: auto")
+    add("--preset", choices=("auto", "psbelm", "hmlc"), help="default: the champion's, else auto")
     add("--test-size", type=float, metavar="F", help="share of units held out; 0 for none")
-    add("--seed", type=int, default=0, metavar="N", help="seeds the split and the models")
+    add("--seed", type=int, metavar="N", help="seeds the split and the models")
     add("--false-reject-budget", type=float, metavar="F", help="share of good units to reject")
+    add("--default-options", action="store_true", help="do not keep the champion's options")
     add("--export", type=Path, metavar="FILE", help="also save this run's model here")
     add("--dask", metavar="ADDRESS", help="a Dask scheduler; default: SFD_DASK_ADDRESS")
     parser.set_defaults(command=command)
@@ -31,10 +32,12 @@ def command(args: Namespace) -> int:
     from sfd_pipeline.orchestration.instance import execute
     from sfd_pipeline.orchestration.resources import BenchResource
     from sfd_pipeline.store.home import Home
-    from sfd_pipeline.store.training import Training, settings_from
+    from sfd_pipeline.store.options import DEFAULT_OPTIONS, describe, settings_from
+    from sfd_pipeline.store.training import Training
 
     options = {name: vars(args)[name] for name in _OPTIONS if vars(args)[name] is not None}
     settings_from(options)
+    config = options | {"default_options": args.default_options}
     check_target(args.export, suffix=".sfd", header="PK")
     store = Home.resolve(args.home).dataset(args.dataset)
     with progress_bars() as progress:
@@ -42,7 +45,7 @@ def command(args: Namespace) -> int:
         job = build_definitions(BenchResource.of(store, args.dask), progress).resolve_job_def(
             "retrain"
         )
-        result = execute(store.home, job, {"ops": {"raw_signals": {"config": options}}})
+        result = execute(store.home, job, {"ops": {"raw_signals": {"config": config}}})
 
     training = Training.of_run(store, result.run_id)
     model = result.output_for_node("optimal_threshold")
@@ -55,6 +58,8 @@ def command(args: Namespace) -> int:
         "f_measure": facts["metrics"].get("f_measure"),
         "features_computed": features.computed,
         "dataset": store.name,
+        "options": training.options,
+        "warning": facts["warning"],
         **{
             key: facts[key]
             for key in ("data", "version", "promoted", "decision", "metrics", "headline")
@@ -62,6 +67,8 @@ def command(args: Namespace) -> int:
         "notes": model.notes,
         "left_out": features.rejected.query("faults != ''")[["file", "problem"]].to_dict("records"),
     }
+    if summary["warning"]:
+        (remark if args.json else say)(f"WARNING: {summary['warning']}")
     _warn(result, summary["left_out"])
     if args.export:
         model.save(args.export)
@@ -69,7 +76,10 @@ def command(args: Namespace) -> int:
         print_json(summary)
         return 0
 
-    say(f"Trained `{args.preset}` on {store.folder} ({facts['data']} data).")
+    say(f"Trained `{training.options['preset']}` on {store.folder} ({facts['data']} data).")
+    say(f"  Options: {describe(training.options)}.")
+    if training.options != DEFAULT_OPTIONS | options:
+        say("  Those that you did not give are the champion's; --default-options drops them.")
     for sentence in (*summary["headline"], *model.notes):
         say(f"  {sentence}")
     if summary["f_measure"] is not None:

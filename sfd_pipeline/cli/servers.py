@@ -22,8 +22,8 @@ def running(
     """Run each Python module; each ends, with its children, when this block or process does."""
     logs.mkdir(exist_ok=True)
     guard = [sys.executable, "-m", "sfd_pipeline.cli.guard"]
-    with subprocess.Popen(guard, stdin=subprocess.PIPE, bufsize=0) as watchman:
-        assert watchman.stdin
+    with subprocess.Popen(guard, stdin=subprocess.PIPE, bufsize=0) as guardian:
+        assert guardian.stdin
         servers = {}
         for name, arguments in commands.items():
             with (logs / f"{name}.log").open("wb") as log:
@@ -35,5 +35,5 @@ def running(
                     stdout=log,
                     stderr=log,
                 )
-            watchman.stdin.write(b"%d\n" % servers[name].pid)
+            guardian.stdin.write(b"%d\n" % servers[name].pid)
         yield servers

@@ -12,7 +12,14 @@ from pathlib import Path
 from sfd_core.errors import SfdError
 from sfd_pipeline.cli.output import print_json, progress_bars, remark, say
 from sfd_pipeline.cli.servers import answers, running
-from sfd_pipeline.tracking.links import DAGSTER_PORT, HOST, MLFLOW_PORT, has_server, mlflow_url
+from sfd_pipeline.tracking.links import (
+    DAGSTER_PORT,
+    HOST,
+    MLFLOW_PORT,
+    dagster_url,
+    has_server,
+    mlflow_link,
+)
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -28,8 +35,10 @@ def command(args: Namespace) -> int:
     from filelock import Timeout
 
     from sfd_pipeline.orchestration.instance import open_instance
+    from sfd_pipeline.orchestration.relink import relink
     from sfd_pipeline.store.home import Home
     from sfd_pipeline.tracking.connection import connect
+    from sfd_pipeline.tracking.runs import experiment_id
 
     home = Home.resolve(args.home)
     store = home.dataset(args.dataset) if args.dataset else home.latest_dataset()
@@ -42,9 +51,12 @@ def command(args: Namespace) -> int:
     except Timeout:
         raise SfdError(f"`sfd ui` is already running on {home.path}.") from None
 
-    urls = {"mlflow": mlflow_url()} | {name: f"http://{HOST}:{n}" for name, n in ports.items()}
+    home.keep_ports(ports)
+    runs = f"experiments/{experiment_id(home, store.name)}/runs"
+    urls = {"dagster": dagster_url(home), "mlflow": mlflow_link(home, runs)}
     tracking_uri = connect(home).tracking_uri
     with open_instance(home) as instance:
+        relink(instance, store)
         environment = {
             "DAGSTER_GRPC_TIMEOUT_SECONDS": "900",  # a tick reads what has newly arrived
             "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
@@ -53,15 +65,13 @@ def command(args: Namespace) -> int:
             "MLFLOW_TRACKING_URI": tracking_uri,
             "SFD_HOME": str(home.path),
             "SFD_DATASET": str(store.folder),
-            "SFD_DAGSTER_URL": urls["dagster"],
-            "SFD_MLFLOW_URL": urls["mlflow"],
         }
     commands = {
         "dagster": ["dagster", "dev", "-m", "sfd_pipeline.definitions", "--log-level", "warning"],
         "mlflow": [
             *("mlflow", "server", "--workers", "1", "--no-serve-artifacts"),
             *("--backend-store-uri", tracking_uri),
-            *("--default-artifact-root", (home.path / "artifacts").as_uri()),
+            *("--default-artifact-root", home.artifacts.as_uri()),
         ],
     }
     commands = {

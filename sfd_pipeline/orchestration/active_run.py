@@ -18,6 +18,7 @@ from sfd_pipeline.orchestration.history import (
 from sfd_pipeline.orchestration.resources import stage
 from sfd_pipeline.store.home import DatasetStore
 from sfd_pipeline.store.training import Training
+from sfd_pipeline.tracking.registry import Registry
 from sfd_pipeline.tracking.runs import TrackedRun
 
 TRAINING_TAG = "sfd/training"
@@ -45,6 +46,10 @@ class ActiveRun:
     @property
     def mlflow_run(self) -> TrackedRun:
         return TrackedRun.of_training(self.training, self.run_id)
+
+    @property
+    def registry(self) -> Registry:
+        return Registry(self.store.home, self.store.name)
 
     def begin_training(self, options: dict[str, Any]) -> Training:
         training = Training.begin(self.store, options, self.run_id)
@@ -88,9 +93,18 @@ def active_run(context: dg.InitResourceContext) -> Iterator[ActiveRun]:
 
 
 def _finish(run: ActiveRun) -> None:
-    failure = failure_of(run.instance, run.run_id)
-    if run.find_training():
-        tracked = run.mlflow_run
+    """Note the outcome for the sensor, and close the MLflow run."""
+    step, cause = failure_of(run.instance, run.run_id)
+    failure, state = cause and f"{step}: {cause}", run.store.state()
+    if failure:
+        # The work is owed again even if the folder goes back to what it was before the failure.
+        owed = "diagnosed" if step.startswith("diagnoses") else "checked"
+        run.store.update_state(failure=failure, **{owed: None})
+    elif state.get("checked") or run.find_training():  # new verdicts do not mend a failed training
+        run.store.update_state(failure="")
+    training = run.find_training()
+    run_id = training.facts().get("mlflow_run_id") if training else None
+    if run_id and (tracked := TrackedRun.find(run.store.home, run_id)):
         tracked.log(tags={"error": failure} if failure else {})
         tracked.end("FAILED" if failure else "FINISHED")
-    run.store.update_state(running=None, failure=failure)
+    run.store.update_state(running=None)

@@ -2,7 +2,7 @@
 
 import shutil
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
@@ -16,9 +16,12 @@ KEPT_RUNS = 200
 _DIED = "The run was cut short, as by a kill or a full disk."
 
 
-def runs_of(instance: dg.DagsterInstance, store: DatasetStore, limit: int) -> list[dg.RunRecord]:
-    """Newest first."""
-    return list(instance.get_run_records(dg.RunsFilter(tags={DATASET_TAG: store.name}), limit))
+def runs_of(
+    instance: dg.DagsterInstance, store: DatasetStore, limit: int, tags: Mapping[str, str] = {}
+) -> list[dg.RunRecord]:
+    """The data set's runs with these tags, newest first."""
+    wanted = dg.RunsFilter(tags={DATASET_TAG: store.name, **tags})
+    return list(instance.get_run_records(wanted, limit))
 
 
 @contextmanager
@@ -35,14 +38,16 @@ def event_log_open(instance: dg.DagsterInstance, run_id: str) -> Iterator[None]:
         yield
 
 
-def failure_of(instance: dg.DagsterInstance, run_id: str) -> str:
-    """The first cause of the first step that failed; empty if none did."""
+def failure_of(instance: dg.DagsterInstance, run_id: str) -> tuple[str, str]:
+    """The first step that failed, and the cause; both are empty if none did."""
     for entry in instance.all_logs(run_id, dg.DagsterEventType.STEP_FAILURE):
         error = entry.get_dagster_event().step_failure_data.error
         while error and error.cause and (error.cls_name or "").startswith("Dagster"):
             error = error.cause
-        return f"{entry.step_key}: {error.message.strip() if error else 'failed'}"[:2000]
-    return ""
+        # Dagster puts the exception's class before its message.
+        cause = error.message.partition(": ")[2].strip() if error else ""
+        return entry.step_key or "", cause[:2000] or "failed"
+    return "", ""
 
 
 def close_dead_run(instance: dg.DagsterInstance, store: DatasetStore) -> None:

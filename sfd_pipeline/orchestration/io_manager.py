@@ -5,6 +5,7 @@ from typing import Any
 import dagster as dg
 
 from sfd_pipeline.orchestration.active_run import ActiveRun
+from sfd_pipeline.orchestration.failures import plain_failures
 
 
 class TrainingIOManager(dg.IOManager):
@@ -18,6 +19,7 @@ class TrainingIOManager(dg.IOManager):
         self._written[asset] = obj
         context.add_output_metadata({"path": dg.MetadataValue.path(path)})
 
+    @plain_failures()
     def load_input(self, context: dg.InputContext) -> Any:
         asset = context.asset_key.to_user_string()
         if asset in self._written:

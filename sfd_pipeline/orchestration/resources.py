@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import dagster as dg
 from joblib import parallel_config
@@ -11,6 +12,9 @@ from pydantic import Field
 from sfd_core.data.cache import Progress
 from sfd_core.errors import SfdError
 from sfd_pipeline.store.home import DatasetStore, Home
+
+ProgressResource = dg.ResourceParam[Any]
+"""The command line's `Progress`, or None in a run that Dagster has launched."""
 
 
 class BenchResource(dg.ConfigurableResource):

@@ -20,8 +20,7 @@ from sfd_core.storage.files import write_atomically
 from sfd_pipeline.orchestration.metadata import table
 from sfd_pipeline.orchestration.resources import BenchResource
 from sfd_pipeline.store.home import DatasetStore
-from sfd_pipeline.tracking.links import dagster_url
-from sfd_pipeline.tracking.runs import TrackedRun
+from sfd_pipeline.tracking.runs import TrackedRun, dagster_tags
 
 
 class StudyConfig(dg.Config):
@@ -48,11 +47,7 @@ def study_job(
     ) -> dict[str, Any]:
         store, report = bench.store, progress or _logged_progress(context)
         store.ensure_folder(report)
-        title, link = f"{name}-{config.preset}", f"{dagster_url()}/runs/{context.run_id}"
-        tags = {
-            "dagster.run_id": context.run_id,
-            "mlflow.note.content": f"[This study's run in Dagster]({link})",
-        }
+        title, tags = f"{name}-{config.preset}", dagster_tags(store.home, context.run_id)
         with _tracked(store, name, title, tags) as overview, bench.cluster():
             trials = Trials.open(
                 store.folder,
@@ -78,7 +73,7 @@ def study_job(
                 **charts,
                 "mlflow_run": dg.MetadataValue.url(overview.url),
                 "folder": dg.MetadataValue.path(folder),
-                "table": table(result.table.round(3)),
+                "table": table(result.table),
             }
         )
         return facts | {

@@ -15,6 +15,12 @@ def training_fingerprint(dataset: Dataset, recordings: pd.DataFrame) -> str:
     return cache_key(dataset.setup, _fingerprint(usable))[:16]
 
 
+def problems_fingerprint(dataset: Dataset, recordings: pd.DataFrame) -> str:
+    """Changes with the mistakes in the labels, such as a line whose file does not exist."""
+    unusable = recordings[(recordings["faults"] != "") & (recordings["problem"] != "")]
+    return cache_key(dataset.problems, unusable[["file", "problem"]].to_numpy().tolist())[:16]
+
+
 def unlabelled_fingerprint(recordings: pd.DataFrame) -> str:
     return _fingerprint(recordings[recordings["faults"] == ""])
 

@@ -2,18 +2,30 @@
 
 import os
 import re
-import unicodedata
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from filelock import AcquireReturnProxy, FileLock
 
-from sfd_core.data.cache import Cache, Progress, cache_key
+from sfd_core.data.cache import Cache, Progress
 from sfd_core.errors import DatasetError, SfdError
 from sfd_pipeline.store.documents import read_document, write_document
+from sfd_pipeline.store.identity import lies_in, name_for, recognise
+from sfd_pipeline.store.relocation import relocate
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 DEMO = "demo"
+
+
+class KnownRecording(NamedTuple):
+    file: str
+    sha256: str
+    signal_id: str
 
 
 @dataclass(frozen=True)
@@ -40,14 +52,61 @@ class Home:
         (self.path / "locks").mkdir(parents=True, exist_ok=True)
         return FileLock(self.path / "locks" / f"{name}.lock")
 
+    @property
+    def database(self) -> Path:
+        """MLflow's, unless the user has named another store."""
+        return self.path / "mlflow.db"
+
+    @property
+    def artifacts(self) -> Path:
+        return self.path / "artifacts"
+
+    def ports(self) -> dict[str, int]:
+        """Those of the last `sfd ui`, by server."""
+        return read_document(self.path / "ports.json")
+
+    def keep_ports(self, ports: dict[str, int]) -> None:
+        write_document(self.path / "ports.json", ports)
+
+    def follow_move(self) -> None:
+        """Mend the paths in MLflow's database if the home has been moved or copied."""
+        if self.database.exists() and (old := relocate(self.database, self.artifacts)):
+            for path in self._state_files():
+                # A state of the first release does not say where its home was.
+                write_document(path, {"home": str(old.parent)} | read_document(path))
+
     def dataset(self, folder: str | Path | None = None) -> "DatasetStore":
-        """The place of the data set in `folder`, or of the demo."""
-        return DatasetStore(self, Path(folder or self.path / DEMO).expanduser().resolve())
+        """The place of the data set that `folder` holds, or of the demo."""
+        folder = Path(folder or self.path / DEMO).expanduser().resolve()
+        if folder == self.path / DEMO:
+            return DatasetStore(self, folder, DEMO)
+        stores = [store for store in self.datasets() if store.name != DEMO]
+        taken = {store.name for store in stores}
+        return recognise(stores, folder) or DatasetStore(self, folder, name_for(folder, taken))
 
     def datasets(self) -> list["DatasetStore"]:
         """Those that have been run, the latest last."""
-        states = sorted(self.path.glob("datasets/*/state.json"), key=os.path.getmtime)
-        return [self.dataset(read_document(state)["folder"]) for state in states]
+        self.follow_move()
+        return [self._stored(path) for path in self._state_files()]
+
+    def named(self, name: str) -> "DatasetStore | None":
+        return next((store for store in self.datasets() if store.name == name), None)
+
+    def _state_files(self) -> list[Path]:
+        return sorted(self.path.glob("datasets/*/state.json"), key=os.path.getmtime)
+
+    def _stored(self, state_file: Path) -> "DatasetStore":
+        state, name = read_document(state_file), state_file.parent.name
+        store = DatasetStore(
+            self, self.path / DEMO if name == DEMO else Path(state["folder"]), name
+        )
+        if store.came_with_home():
+            # When a whole project is moved, its data set still lies at the same place in it.
+            with suppress(ValueError):  # on Windows, no relative path leads to another drive
+                beside = (self.path / os.path.relpath(store.folder, state["home"])).resolve()
+                if lies_in(store, beside) or (beside.is_dir() and not store.folder.exists()):
+                    return replace(store, folder=beside)
+        return store
 
     def latest_dataset(self) -> "DatasetStore":
         """The data set that was run last, else the demo."""
@@ -60,15 +119,8 @@ class DatasetStore:
 
     home: Home
     folder: Path
-
-    @property
-    def name(self) -> str:
-        """Names its experiment and registered model; safe in a path, a URI and a filter."""
-        if self.folder == self.home.path / DEMO:
-            return DEMO
-        plain = unicodedata.normalize("NFKD", self.folder.name.lower()).encode("ascii", "ignore")
-        words = "-".join(re.findall("[a-z0-9]+", plain.decode()))[:40] or "data"
-        return f"{words}-{cache_key(os.path.normcase(self.folder))[:8]}"
+    name: str
+    """Of its experiment and registered model. It stays when the folder is moved or renamed."""
 
     @property
     def path(self) -> Path:
@@ -103,5 +155,34 @@ class DatasetStore:
 
     def update_state(self, **changes: Any) -> None:
         """Change the state. The caller must hold the data set's lock."""
-        state = self.state() | {"folder": str(self.folder)} | changes
-        write_document(self.path / "state.json", state)
+        places = {"folder": str(self.folder), "home": str(self.home.path)}
+        write_document(self.path / "state.json", self.state() | places | changes)
+
+    def came_with_home(self) -> bool:
+        """Whether the home has been moved or copied since this data set's last run."""
+        return self.state().get("home", str(self.home.path)) != str(self.home.path)
+
+    @cached_property
+    def recordings(self) -> list[KnownRecording]:
+        """The labelled recordings of its last registered model, by which it is recognised."""
+        if kept := read_document(self.path / "recordings.json"):
+            return [KnownRecording(*row) for row in kept["recordings"]]
+        # The first release kept them only among the outputs of a training.
+        for facts in sorted(self.path.glob("trainings/*/training.json"), key=_number, reverse=True):
+            if "version" in read_document(facts):
+                import pandas as pd
+
+                return _known(pd.read_parquet(facts.with_name("raw_signals.parquet")))
+        return []
+
+    def keep_recordings(self, survey: "pd.DataFrame") -> None:
+        write_document(self.path / "recordings.json", {"recordings": _known(survey)})
+
+
+def _number(training_file: Path) -> int:
+    return int(training_file.parent.name)
+
+
+def _known(survey: "pd.DataFrame") -> list[KnownRecording]:
+    usable = survey[(survey["faults"] != "") & (survey["problem"] == "")]
+    return [KnownRecording(*row) for row in usable[list(KnownRecording._fields)].to_numpy()]

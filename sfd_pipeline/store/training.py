@@ -16,20 +16,14 @@ from sfd_core.data.cache import cache_key
 from sfd_core.data.dataset.splits import assign_splits
 from sfd_core.diagnoser import Diagnoser
 from sfd_core.features.table import FeatureTable
-from sfd_core.settings import Settings, preset
+from sfd_core.settings import Settings
 from sfd_core.storage.files import write_atomically
 from sfd_pipeline.store.documents import read_document, write_document
 from sfd_pipeline.store.home import DatasetStore
+from sfd_pipeline.store.options import DEFAULT_OPTIONS, settings_from
 
 KEPT_TRAININGS = 10
 _SUFFIXES = {pd.DataFrame: "parquet", FeatureTable: "parquet", Diagnoser: "sfd"}
-
-
-def settings_from(options: dict[str, Any]) -> Settings:
-    fields: dict[str, Any] = {
-        key: tuple(v) if isinstance(v, list) else v for key, v in options.items()
-    }
-    return preset(fields.pop("preset"), **fields)
 
 
 @dataclass(frozen=True)
@@ -60,7 +54,7 @@ class Training:
         trainings = cls.all(store)
         whole = next((each for each in trainings if each.report.exists()), None)
         for training in trainings[KEPT_TRAININGS:]:
-            if training is not whole:
+            if training != whole:
                 shutil.rmtree(training.path, ignore_errors=True)
 
     @property
@@ -74,8 +68,12 @@ class Training:
         write_document(self.path / "training.json", self.facts() | changes)
 
     @property
+    def options(self) -> dict[str, Any]:
+        return DEFAULT_OPTIONS | self.facts()["options"]
+
+    @property
     def settings(self) -> Settings:
-        return settings_from(self.facts()["options"])
+        return settings_from(self.options)
 
     @property
     def report(self) -> Path:

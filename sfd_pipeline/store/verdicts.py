@@ -33,10 +33,17 @@ def search_record(record: pd.DataFrame, text: str) -> pd.DataFrame:
 def undiagnosed(recordings: pd.DataFrame, record: pd.DataFrame, model_id: str) -> pd.DataFrame:
     """The survey rows on which this model has not yet given its verdict."""
 
-    def keys(rows: pd.DataFrame) -> pd.MultiIndex:
-        return pd.MultiIndex.from_frame(rows[_KEY].astype(object).map(str))
+    return recordings[~_keys(recordings).isin(_keys(record[record["model_id"] == model_id]))]
 
-    return recordings[~keys(recordings).isin(keys(record[record["model_id"] == model_id]))]
+
+def current_verdicts(recordings: pd.DataFrame, record: pd.DataFrame, model_id: str) -> pd.DataFrame:
+    """This model's verdict on each of the survey rows, those that do not pass first."""
+    rows = record[(record["model_id"] == model_id) & _keys(record).isin(_keys(recordings))]
+    return rows.sort_values("file").sort_values("verdict", key=lambda v: v == "pass", kind="stable")
+
+
+def _keys(rows: pd.DataFrame) -> pd.MultiIndex:
+    return pd.MultiIndex.from_frame(rows[_KEY].astype(object).map(str))
 
 
 def verdicts(diagnoser: Diagnoser, table: FeatureTable) -> pd.DataFrame:
@@ -51,6 +58,8 @@ def verdicts(diagnoser: Diagnoser, table: FeatureTable) -> pd.DataFrame:
     return rows.assign(model_id=diagnoser.model_id, time=datetime.now(UTC)).join(found)
 
 
-def extend_record(store: DatasetStore, record: pd.DataFrame, rows: pd.DataFrame) -> None:
+def extend_record(store: DatasetStore, record: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    record = pd.concat([record, rows], ignore_index=True) if len(record) else rows
     with write_atomically(record_path(store)) as draft:
-        (pd.concat([record, rows], ignore_index=True) if len(record) else rows).to_parquet(draft)
+        record.to_parquet(draft)
+    return record

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def local_database(home: Home) -> Path | None:
     """MLflow's SQLite file, which need not exist yet; None if its store is of another kind."""
     if not outside_uri():
-        return home.path / "mlflow.db"
+        return home.database
     file = re.fullmatch(r"sqlite:///([^?]+)", outside_uri())
     return Path(file[1]).resolve() if file else None
 
@@ -23,12 +23,13 @@ def local_database(home: Home) -> Path | None:
 def connect(home: Home) -> "MlflowClient":
     from mlflow import MlflowClient
 
+    home.follow_move()
     database = local_database(home)
     if database and not database.exists():
         # A database that was created twice at once, or only in part, cannot be opened again.
         with home.lock("mlflow"):
             if not database.exists():
-                _create(database, home.path / "artifacts")
+                _create(database, home.artifacts)
     uri = f"sqlite:///{database.as_posix()}" if database else outside_uri()
     return MlflowClient(uri, registry_uri=uri)
 

@@ -5,14 +5,16 @@ import sqlite3
 import tempfile
 from collections.abc import Collection, Sequence
 from contextlib import closing
+from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 from sfd_core.diagnoser import Diagnoser
 from sfd_core.errors import ModelError
-from sfd_pipeline.store.home import DEMO, Home
+from sfd_pipeline.store.home import DEMO, DatasetStore, Home
+from sfd_pipeline.store.identity import lies_in, name_for
+from sfd_pipeline.store.relocation import local_path
 from sfd_pipeline.tracking.connection import connect, local_database
 
 if TYPE_CHECKING:
@@ -39,6 +41,7 @@ def champions(home: Home) -> dict[str, str]:
             for model in registered_models(home)
             if CHAMPION in model.aliases
         }
+    home.follow_move()
     # Importing MLflow for this one look would double the time of `sfd diagnose`.
     query = (
         "SELECT name, source FROM registered_model_aliases "
@@ -53,26 +56,51 @@ def choose_dataset(
 ) -> str:
     """Which of `names` is meant: the `wanted` one, the one holding `paths`, or the only one."""
     if not names:
-        raise ModelError(f"No model has been trained in {home.path}. Train one with `sfd run`.")
+        raise ModelError(
+            f"There is no champion in {home.path}. Train one with `sfd run`; if you have, "
+            "`sfd models` says why it was not promoted."
+        )
     choices = f"Choose with --dataset FOLDER, or one of these names: {', '.join(sorted(names))}."
     if wanted:
         name = wanted if wanted in names else home.dataset(wanted).name
         if name not in names:
             raise ModelError(f"The data set {wanted} has no champion in {home.path}. {choices}")
         return name
-    folders = {path if path.is_dir() else path.parent for path in paths}
-    owners = {_owner(home, names, folder) for folder in folders}
+    stores = home.datasets()
+    if len({*names, *(store.name for store in stores)}) == 1:
+        return min(names)
+    owners = _owners(home, stores, names, paths)
     if len(owners) == 1 and (owner := owners.pop()):
+        if owner not in names:
+            raise ModelError(f"{owner} has no champion; `sfd models` says why. {choices}")
         return owner
-    own, *others = set(names) - {DEMO} or {DEMO}
+    latest = {store.folder: store.name for store in stores}
+    displaced = {store.name for store in stores if latest[store.folder] != store.name}
+    own, *others = set(names) - {DEMO} - displaced or set(names) - {DEMO} or {DEMO}
     if others:
         raise ModelError(f"Several data sets have a champion. {choices}")
     return own
 
 
-def _owner(home: Home, names: Collection[str], path: Path) -> str | None:
-    around = (home.dataset(folder).name for folder in (path, *path.resolve().parents))
-    return next((name for name in around if name in names), None)
+def _owners(
+    home: Home, stores: Sequence[DatasetStore], names: Collection[str], paths: Sequence[Path]
+) -> set[str | None]:
+    """The trained data sets that `paths` lie in, and None if a path lies in none."""
+    trained = [store for store in reversed(stores) if store.name in names or store.recordings]
+
+    @cache
+    def owner(folder: Path) -> str | None:
+        here = [store for store in trained if store.folder == folder]
+        # The folder may have been renamed since the last run, and another may have its old name.
+        moved_here = (s for s in trained if lies_in(s, folder) and not lies_in(s, s.folder))
+        if store := next(chain((s for s in here if lies_in(s, folder)), moved_here, here), None):
+            return store.name
+        # A PC that only uses a server's models knows a data set by its path alone.
+        if (name := DEMO if folder == home.path / DEMO else name_for(folder)) in names:
+            return name
+        return owner(folder.parent) if folder.parent != folder else None
+
+    return {owner((path if path.is_dir() else path.parent).resolve()) for path in paths}
 
 
 def load_model(home: Home, source: str) -> Diagnoser:
@@ -88,10 +116,24 @@ def load_model(home: Home, source: str) -> Diagnoser:
         raise ModelError(f"{source} is neither models:/NAME/VERSION nor models:/NAME@ALIAS.")
     uri = source if source.endswith(".sfd") else f"{source.rstrip('/')}/data/{MODEL_FILE}"
     if uri.startswith("file:"):
-        return Diagnoser.load(url2pathname(urlsplit(uri).path))
+        return Diagnoser.load(local_path(uri))
 
     from mlflow.artifacts import download_artifacts
+    from mlflow.exceptions import MlflowException
 
     store = connect(home).tracking_uri
     with tempfile.TemporaryDirectory() as folder:
-        return Diagnoser.load(download_artifacts(uri, dst_path=folder, tracking_uri=store))
+        try:
+            return Diagnoser.load(download_artifacts(uri, dst_path=folder, tracking_uri=store))
+        except MlflowException as error:
+            if not _is_listed(uri, store):
+                raise ModelError(f"{uri}: the model's file is not in MLflow") from error
+            raise
+
+
+def _is_listed(uri: str, store: str) -> bool:
+    """A failed download does not tell a lost file from a server in trouble, and a listing does."""
+    from mlflow.artifacts import list_artifacts
+
+    folder, _, name = uri.rpartition("/")
+    return any(Path(file.path).name == name for file in list_artifacts(folder, tracking_uri=store))

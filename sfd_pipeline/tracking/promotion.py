@@ -1,4 +1,4 @@
-"""Whether a new model replaces the champion. The rules are listed in docs/operation.md."""
+"""The contest between a new model and the champion. docs/operation.md lists the rules."""
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
@@ -13,6 +13,9 @@ from sfd_pipeline.store.documents import read_document, write_document
 
 ENOUGH_RECORDINGS = 10
 """The least that a comparison needs when the champion has seen part of the test set."""
+CROSS_VALIDATION_NOISE = 0.05
+"""Two trainings on nearly the same recordings differ by up to this much in the F-measure."""
+_PROMOTED, _NOT_PROMOTED = "Promoted to champion", "Not promoted"
 
 Judge = Callable[[Diagnoser, pd.DataFrame], Evaluation]
 """Scores a model on survey rows."""
@@ -26,7 +29,12 @@ class Decision:
     """The version that was the champion then."""
 
     def __str__(self) -> str:
-        return f"{'Promoted to champion' if self.promote else 'Not promoted'}. {self.reason}"
+        return f"{_PROMOTED if self.promote else _NOT_PROMOTED}. {self.reason}"
+
+    @classmethod
+    def parse(cls, text: str) -> "Decision":
+        outcome, _, reason = text.partition(". ")
+        return cls(outcome == _PROMOTED, reason)
 
     def save(self, path: Path) -> None:
         write_document(path, asdict(self))
@@ -37,62 +45,86 @@ class Decision:
 
 
 def contest(
-    challenger: Diagnoser, champion: Diagnoser, test: pd.DataFrame, judge: Judge
+    challenger: Diagnoser, champion: Diagnoser, labelled: pd.DataFrame, judge: Judge
 ) -> tuple[bool, str]:
-    """Whether `challenger` wins on the held-out survey rows `test`, and why."""
-    if challenger.model_id == champion.model_id:
-        return False, "It is the same model as the champion."
-    gained = sorted(set(challenger.faults) - set(champion.faults))
-    lost = [  # a misspelt label that has been corrected is no loss
+    """Whether `challenger` wins, and why. `labelled` holds its training's survey rows."""
+    test = labelled[labelled["split"] == "test"]
+    unseen = test[~(champion.has_seen(test) | challenger.has_seen(test))]
+    # Every later training follows the champion's preset, so a trial must not win by luck.
+    same_preset = challenger.settings.name == champion.settings.name
+    enough = min(len(test), ENOUGH_RECORDINGS) if same_preset else ENOUGH_RECORDINGS
+    held_out = len(unseen) >= enough > 0
+    recordings = unseen if held_out else labelled
+    new, old = judge(challenger, recordings), judge(champion, recordings)
+    if loss := _lost_faults(new, old):
+        return False, loss
+
+    # A champion rejects whatever it cannot judge or was never taught, which is no merit.
+    taught = recordings["faults"].map(lambda text: {*parse_faults(text)} <= {*champion.faults})
+    comparable = set(recordings["file"][taught]) - _files(old, "invalid")
+    escapes, escapes_before = (len(_files(each, "escape") & comparable) for each in (new, old))
+    f_new, f_old = new.metrics()["f_measure"], old.metrics()["f_measure"]
+    basis = (
+        f"On {len(recordings)} held-out recordings that neither has seen"
+        if held_out
+        else f"Too few test recordings are new to both. On all {len(recordings)} recordings"
+    )
+    reason = (
+        f"{basis}, its F-measure is {f_new:.3f} against the champion's {f_old:.3f}, and {escapes} "
+        f"with the champion's faults pass against {escapes_before}."
+    )
+    if gained := sorted({*challenger.faults} - {*champion.faults}):
+        reason += f" It adds {', '.join(gained)}."
+    if f_new < f_old or escapes > escapes_before:
+        return False, reason
+    if not held_out and (drop := _worse_in_cross_validation(challenger, champion, f_old)):
+        return False, f"{reason} {drop}"
+    if f_new > f_old:
+        return True, reason
+
+    tested = {fault for text in recordings["faults"] for fault in parse_faults(text)}
+    if untested := [fault for fault in gained if fault not in tested]:
+        objection = f"Nothing tests {', '.join(untested)}"
+    elif not same_preset:
+        objection = "It has another preset"
+    elif not held_out and not challenger.covers(champion):
+        objection = "It lacks some of the champion's units"
+    else:
+        return True, reason
+    return False, f"{reason} {objection}, so a tie is not enough."
+
+
+def _lost_faults(new: Evaluation, old: Evaluation) -> str:
+    """A sentence if the new model has lost a fault by what looks like an accident."""
+    challenger, champion = new.diagnoser, old.diagnoser
+    lost = {  # a misspelt label that has been corrected is no loss
         fault
-        for fault in sorted(set(champion.faults) - set(challenger.faults))
+        for fault in {*champion.faults} - {*challenger.faults}
         if not any(look_alike(fault, known) for known in (NORMAL, *challenger.faults))
-    ]
-    if lost and not gained and not challenger.covers(champion):
-        return False, f"It no longer knows {', '.join(lost)}, which the test set cannot show."
-    if test.empty:
-        return False, "There is no test set on which to show that it is no worse."
-
-    fair = test[~(champion.has_seen(test) | challenger.has_seen(test))]
-    if len(fair) < min(len(test), ENOUGH_RECORDINGS):
-        return False, (
-            f"Only {len(fair)} of the {len(test)} test recordings are new to both models, too few "
-            "to show that it is no worse."
-        )
-    new, old = judge(challenger, fair), judge(champion, fair)
-    blind = _files(old, "invalid") - _files(new, "invalid")
-    if len(blind) > len(fair) / 2:
-        return True, f"The champion cannot judge {len(blind)} of {len(fair)} held-out recordings."
-
+    }
+    loss = f"It no longer knows {', '.join(sorted(lost))}"
+    renamed = {*challenger.faults} - {*champion.faults}
+    if lost and not renamed and not challenger.covers(champion):
+        return f"{loss}, whose recordings are gone."
     # A whole fault relabelled as healthy is more likely a slip in the sheet than a finding.
-    named = old.predictions["predicted"].map(lambda text: bool({*text.split("+")} & {*lost}))
+    named = old.predictions["predicted"].map(lambda text: bool({*text.split("+")} & lost))
     passed = new.predictions["file"][new.predictions["verdict"] == "pass"]
     if dropped := set(old.predictions["file"][named]) & set(passed):
-        return False, (
-            f"It no longer knows {', '.join(lost)}, and passes {len(dropped)} held-out recordings "
-            "in which the champion finds that."
-        )
+        return f"{loss}, and passes {len(dropped)} recordings in which the champion finds that."
+    return ""
 
-    # What the champion cannot judge, or was never taught, must not hide losses on the rest.
-    untaught = {row.file for row in fair.itertuples() if {*parse_faults(row.faults)} & {*gained}}
-    escaped, escaped_before = _files(new, "escape") - blind, _files(old, "escape")
-    f_new, f_old = new.metrics()["f_measure"], old.metrics()["f_measure"]
-    reason = (
-        f"On {len(fair)} held-out recordings that neither has seen, its F-measure is {f_new:.3f} "
-        f"against the champion's {f_old:.3f}, and {len(escaped)} faulty ones pass against "
-        f"{len(escaped_before)}."
-    )
-    if gained:
-        reason += f" It adds {', '.join(gained)}."
-    if len(escaped - untaught) > len(escaped_before - untaught):
-        return False, f"{reason} It lets more units with the champion's faults ship."
-    tested = {fault for text in fair["faults"] for fault in parse_faults(text)}
-    if f_new == f_old and (untested := [fault for fault in gained if fault not in tested]):
-        return (
-            False,
-            f"{reason} No held-out recording has {', '.join(untested)}, so a tie is not enough.",
-        )
-    return f_new >= f_old and len(escaped) <= len(escaped_before), reason
+
+def _worse_in_cross_validation(challenger: Diagnoser, champion: Diagnoser, f_today: float) -> str:
+    """A model fits even wrong labels on its own recordings, but not on the folds that it left out.
+
+    `f_today`, the champion's F-measure on today's labels, stands in for a score that it lacks or
+    that was about other faults.
+    """
+    new, old = (getattr(each, "cross_validation", None) for each in (challenger, champion))
+    bar = old.f_measure if old and challenger.faults == champion.faults else f_today
+    if new and new.f_measure < bar - CROSS_VALIDATION_NOISE:
+        return f"But in cross-validation it reaches only {new.f_measure:.3f} against {bar:.3f}."
+    return ""
 
 
 def _files(evaluation: Evaluation, outcome: str) -> set[str]:

@@ -1,12 +1,15 @@
 import io
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
 import time
 from contextlib import redirect_stderr, redirect_stdout
+from copy import copy
 from dataclasses import dataclass
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -19,6 +22,13 @@ from sfd_pipeline.cli import main
 from sfd_pipeline.store.home import Home
 
 CLASSES = ("normal", "broken_tooth", "misalignment")
+
+
+def forget_artifact_folders():
+    """MLflow remembers each run's folder for the life of a process, and tests move homes in one."""
+    from mlflow.tracking._tracking_service import utils
+
+    utils._artifact_repos_cache.clear()
 
 
 @dataclass
@@ -43,12 +53,29 @@ class Rig:
     def __init__(self, root, name="Prüfstand 1", units=10, home=None):
         self.folder = root / name
         self.home = home or Home.resolve(root / "höme dir")
-        self.store = self.home.dataset(self.folder)
         self.written = 0
         for label in CLASSES:
             self.add(label, units)
         setup = f"simulated = true\nrpm = {RPM}\ngear_pairs = [[{PINION}, {RING}]]\n"
         (self.folder / "dataset.toml").write_text(setup, encoding="utf-8")
+
+    @property
+    def store(self):
+        return self.home.dataset(self.folder)
+
+    @property
+    def client(self):
+        from sfd_pipeline.tracking.connection import connect
+
+        return connect(self.home)
+
+    def copy(self, root):
+        """The data set and its home, restored from a backup under `root`."""
+        shutil.copytree(self.folder, root / self.folder.name)
+        shutil.copytree(self.home.path, root / self.home.path.name)
+        twin = copy(self)
+        twin.folder, twin.home = root / self.folder.name, Home.resolve(root / self.home.path.name)
+        return twin
 
     def add(self, folder, count=1, faults=None, change=lambda samples: samples):
         """New units in `folder`, which have the faults that it names unless told otherwise."""
@@ -63,6 +90,7 @@ class Rig:
         return paths
 
     def sfd(self, *arguments):
+        forget_artifact_folders()
         with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
             status = main([*map(str, arguments), "--home", str(self.home.path)])
         return Answer(status, out.getvalue(), err.getvalue())
@@ -97,9 +125,7 @@ class Rig:
 
     def mlflow_runs(self):
         """Oldest first."""
-        from sfd_pipeline.tracking.connection import connect
-
-        client = connect(self.home)
+        client = self.client
         experiment = client.get_experiment_by_name(self.store.name)
         return client.search_runs([experiment.experiment_id])[::-1]
 
@@ -110,12 +136,29 @@ class Rig:
         from sfd_pipeline.orchestration.instance import execute
         from sfd_pipeline.orchestration.resources import BenchResource
 
+        forget_artifact_folders()
         job = build_definitions(BenchResource.of(self.store)).resolve_job_def("retrain")
         if assets:
             job = job.get_subset(asset_selection=set(map(AssetKey, assets)))
         return execute(
             self.home, job, {"ops": {"raw_signals": {"config": config}}} if config else {}
         )
+
+    def shuffle_labels(self):
+        """Deal each class's recordings out to all classes in turn, so the labels mean nothing."""
+        paths = [path for label in CLASSES for path in sorted(self.folder.glob(f"{label}/*"))]
+        for path, label in zip(paths, cycle(CLASSES)):
+            path.rename(self.folder / label / path.name)
+
+    def latest(self, asset):
+        """The metadata that Dagster shows for an asset."""
+        from dagster import AssetKey
+
+        from sfd_pipeline.orchestration.instance import open_instance
+
+        with open_instance(self.home) as instance:
+            event = instance.get_latest_materialization_event(AssetKey(asset))
+        return event.asset_materialization.metadata
 
     def mislabel_training_set(self):
         """Give most faulty training units a wrong label, which makes the next model worse."""
@@ -161,6 +204,12 @@ def trained(tmp_path_factory):
     rig.model = rig.folder.with_name("exported.sfd")
     rig.summary = rig.run("--export", rig.model)
     return rig
+
+
+@pytest.fixture
+def bench(trained, tmp_path):
+    """A copy of `trained` that a test may change."""
+    return trained.copy(tmp_path / "project")
 
 
 @pytest.fixture(scope="session")

@@ -52,9 +52,8 @@ def scene(new_rig, tmp_path_factory):
 
     def reset(new_home):
         rig.home = Home.resolve(root / uuid.uuid4().hex)
-        rig.store = rig.home.dataset(rig.folder)
         if not new_home:
-            shutil.copytree(first_home, rig.home.path, ignore=shutil.ignore_patterns("artifacts"))
+            shutil.copytree(first_home, rig.home.path)
 
     rig.reset, rig.moments = reset, {}
     for new_home in (False, True):

@@ -4,12 +4,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from dagster import AssetKey
+from dagster import AssetKey, DagsterInvalidConfigError, Failure
 
 from sfd_core import __version__
-from sfd_core.errors import SfdError
 from sfd_pipeline.graph import build_definitions
-from sfd_pipeline.orchestration import history
+from sfd_pipeline.orchestration import history, metadata
 from sfd_pipeline.orchestration.instance import open_instance
 from sfd_pipeline.orchestration.resources import BenchResource
 from sfd_pipeline.store import training
@@ -50,9 +49,9 @@ def test_a_training_is_one_mlflow_run_linked_both_ways(trained):
     assert run.data.metrics["f_measure"] == trained.summary["f_measure"]
     assert {"preset", "seed", "data_fingerprint", "wavelet"} <= set(run.data.params)
     families = {name.partition("/")[0] for name in run.data.metrics}
-    assert {"nodes_kept", "threshold", "threshold_curve", "single"} <= families
+    assert {"threshold", "threshold_curve", "single"} <= families and "nodes_kept" not in families
     artifacts = {each.path for each in connect(trained.home).list_artifacts(run.info.run_id)}
-    assert artifacts == {"model", "report.html"}
+    assert artifacts == {"model", "report.html", "sparsity.csv", "verdicts.html"}
     with open_instance(trained.home) as instance:
         dagster_run = instance.get_run_by_id(run.data.tags["dagster.run_id"])
     assert dagster_run.tags["mlflow/run_id"] == run.info.run_id
@@ -72,7 +71,7 @@ def test_nothing_is_pickled_and_nothing_is_written_to_the_data_set(trained):
 
 
 def test_any_asset_materializes_alone_and_never_mixes_trainings(rig):
-    with pytest.raises(SfdError, match="needs train_split of one training"):
+    with pytest.raises(Failure, match="needs train_split of one training"):
         rig.materialize("pairwise_sbelm_models")
     first = rig.run()
     rig.materialize("raw_signals", "wpt_entropy_features", "test_split", config={"seed": 7})
@@ -82,6 +81,9 @@ def test_any_asset_materializes_alone_and_never_mixes_trainings(rig):
     assert not second.has("evaluation_report"), "the old model met the new seed's test set"
     assert whole.facts()["metrics"] == first["metrics"]
     assert [model["model_id"] for model in rig.models()] == [first["model_id"]]
+    assert whole.facts()["decision"] == first["decision"] == rig.models()[0]["decision"]
+    assert "Promoted to champion" in whole.report.read_text(encoding="utf-8")
+    assert rig.mlflow_runs()[0].data.tags["decision"] == first["decision"]
 
     for asset in list(PARENTS)[1:]:
         assert rig.materialize(asset).success
@@ -98,7 +100,7 @@ def test_bad_data_blocks_the_training_and_shows_as_failed(rig):
     assert run.info.status == "FAILED" and "twin.wav" in run.data.tags["error"]
     assert not Training.all(rig.store)[0].has("wpt_entropy_features")
     assert Training.all(rig.store)[0].has("raw_signals")
-    with pytest.raises(SfdError, match="duplicate"):
+    with pytest.raises(Failure, match="duplicate"):
         rig.materialize("wpt_entropy_features")
 
 
@@ -131,10 +133,41 @@ def test_a_retrain_computes_only_what_is_new_and_keeps_training_units(rig):
     assert (splits()[before.index] == before).all()
 
 
-def test_a_run_without_options_keeps_those_of_the_last_one(rig):
-    chosen = rig.run("--preset", "hmlc", "--seed", 3, "--test-size", 0.3)
+def test_a_run_follows_the_champions_options_and_not_a_trials(rig):
+    chosen = rig.run("--seed", 3, "--false-reject-budget", 0.1)
+    trial = rig.run("--preset", "hmlc")
+    assert trial["options"] == {"preset": "hmlc", "seed": 3}
+    rig.sfd("promote", 1)
     assert rig.materialize().output_for_node("optimal_threshold").model_id == chosen["model_id"]
-    assert rig.run()["model_id"] != chosen["model_id"]
+    plain = rig.sfd("run", rig.folder).out
+    assert chosen["model_id"] in plain and "seed 3, false-reject budget 0.1" in plain
+    assert rig.latest("champion")["model"].value.endswith("/1")
+    rig.materialize("raw_signals", config={"default_options": True})
+    assert Training.all(rig.store)[0].options == {"preset": "auto", "seed": 0}
+
+
+@pytest.mark.parametrize(
+    "config",
+    [{"preset": "best"}, {"test_size": 1.5}, {"test_size": "a"}, {"seed": -1}, {"wavelets": ["x"]}],
+)
+def test_a_bad_option_starts_no_run(rig, config):
+    with pytest.raises(DagsterInvalidConfigError, match=r"best|size|seed|wavelet"):
+        rig.materialize(config=config)
+    assert not rig.store.path.exists()
+
+
+def test_diagnoses_shows_every_current_file(bench, monkeypatch):
+    min(bench.folder.glob("new/*")).rename(bench.folder / "new" / "a&b.wav")
+    (added,) = bench.add("new", 1, "broken_tooth")
+    bench.materialize("diagnoses")
+    shown = bench.latest("diagnoses")
+    files = [record.data["file"] for record in shown["files"].records]
+    assert files == ["new/032.wav", f"new/{added.name}", "new/a&b.wav"]
+    assert "new/a&amp;b.wav" in Path(shown["all_files_page"].path).read_text(encoding="utf-8")
+
+    monkeypatch.setattr(metadata, "MOST_ROWS", 1)
+    bench.materialize("diagnoses")
+    assert "2 more" in bench.latest("diagnoses")["files"].records[-1].data["file"]
 
 
 def test_drift_of_healthy_units_warns_and_does_not_block(rig):

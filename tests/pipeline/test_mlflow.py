@@ -1,8 +1,11 @@
 """The logged model, loaded and served; and a tracking server in place of the home's database."""
 
 import json
+import os
+import socket
 import subprocess
 import sys
+import time
 from urllib.request import ProxyHandler, Request, build_opener
 
 import numpy as np
@@ -10,6 +13,7 @@ import pandas as pd
 import pytest
 
 from sfd_core import Diagnoser, read_recording
+from sfd_pipeline.store.training import Training
 from sfd_pipeline.tracking.links import mlflow_url
 from sfd_pipeline.tracking.registry import Registry
 from sfd_pipeline.tracking.sfd_served import ServedModel
@@ -75,6 +79,12 @@ def test_a_tracking_server_is_honoured(rig, new_rig, serve, tmp_path, monkeypatc
         assert rig.sfd("rollback", "--json").json["version"] == 1
         other_pc = new_rig(tmp_path / "elsewhere", units=1)
         assert other_pc.champion_id() == first["model_id"]
+        for file in (tmp_path / "server").rglob("model.sfd"):
+            file.unlink()
+        lost = rig.sfd("diagnose", rig.folder)
+        assert lost.status == 2 and "not in MLflow" in lost.err
+        mended = rig.run()
+        assert "unusable" in mended["decision"] and rig.champion_id() == mended["model_id"]
         assert not list(rig.home.path.glob("mlflow.db")) + list(rig.home.path.glob("artifacts"))
 
     for command in ("run", "diagnose"):
@@ -82,6 +92,38 @@ def test_a_tracking_server_is_honoured(rig, new_rig, serve, tmp_path, monkeypatc
         assert answer.status == 2 and "does not answer" in answer.err
 
 
-def test_links_leave_out_a_password(monkeypatch):
+def test_a_server_that_hangs_is_given_up_within_seconds(trained, monkeypatch):
+    retries, timeout = (f"MLFLOW_HTTP_REQUEST_{name}" for name in ("MAX_RETRIES", "TIMEOUT"))
+    assert (int(os.environ[retries]) + 1) * int(os.environ[timeout]) <= 15
+    monkeypatch.setenv(timeout, "1")
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{mute.getsockname()[1]}")
+        began = time.monotonic()
+        answer = trained.sfd("diagnose", trained.folder / "new")
+    assert answer.status == 2 and "does not answer" in answer.err
+    assert time.monotonic() - began < 20
+
+
+def test_runs_and_versions_may_be_deleted(bench):
+    client, name = bench.client, bench.store.name
+    for for_good in (False, True):
+        run_id = Training.all(bench.store)[0].facts()["mlflow_run_id"]
+        for each in {run_id, bench.summary["mlflow_run_id"]}:
+            client.delete_run(each)
+            if for_good:  # as `mlflow gc` does
+                client._tracking_client.store._hard_delete_run(each)
+        assert bench.materialize("evaluation_report", "champion", "diagnoses").success
+        assert [row["decision"] for row in bench.models()] == [bench.summary["decision"]]
+    assert bench.champion_id() == bench.summary["model_id"]
+
+    client.delete_model_version(name, "1")
+    assert "no champion" in bench.sfd("diagnose", bench.folder).err
+    assert bench.materialize("champion").success
+    assert [(row["version"], row["champion"]) for row in bench.models()] == [(2, True)]
+    client.delete_registered_model(name)
+    assert bench.run()["promoted"]
+
+
+def test_links_leave_out_a_password(trained, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "https://me:secret@mlflow.example/")
-    assert mlflow_url() == "https://mlflow.example"
+    assert mlflow_url(trained.home) == "https://mlflow.example"

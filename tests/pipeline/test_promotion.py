@@ -8,16 +8,27 @@ from sfd_core import Diagnoser
 from sfd_pipeline.tracking.promotion import Decision, contest
 from sfd_pipeline.tracking.registry import Registry
 
-TEST = pd.DataFrame({"file": list(map(str, range(20))), "faults": ["crack", "burr"] * 10})
+TEST = pd.DataFrame(
+    {"file": list(map(str, range(20))), "faults": ["crack", "burr"] * 10, "split": "test"}
+)
 
 
 def model(
-    name, f_measure, *, faults=("crack", "burr"), seen=(), says="crack", covers=False, **outcomes
+    name,
+    f_measure,
+    *,
+    faults=("crack", "burr"),
+    seen=(),
+    says="crack",
+    covers=False,
+    folds=None,
+    **outcomes,
 ):
     """A model that is given by its results: `outcomes` lists files by what became of them."""
     outcome = {str(file): kind for kind, files in outcomes.items() for file in files}
-    return SimpleNamespace(
-        model_id=name,
+    made = SimpleNamespace(
+        cross_validation=folds and SimpleNamespace(f_measure=folds),
+        settings=SimpleNamespace(name="hmlc" if name == "trial" else "auto"),
         faults=faults,
         covers=lambda other: covers,
         has_seen=lambda rows: rows["file"].astype(int).isin(seen).to_numpy(),
@@ -26,17 +37,20 @@ def model(
                 outcome=rows["file"].map(outcome), predicted=says, verdict=says
             ),
             metrics=lambda: {"f_measure": f_measure},
+            diagnoser=made,
         ),
     )
+    return made
 
 
 @pytest.mark.parametrize(
     ("new", "old", "wins", "words"),
     [
         (model("a", 0.9), model("b", 0.9), True, "On 20 held-out"),
+        (model("trial", 0.9), model("b", 0.9), False, "another preset"),
+        (model("trial", 0.91), model("b", 0.9), True, "On 20 held-out"),
         (model("a", 0.89), model("b", 0.9), False, "0.890 against the champion's 0.900"),
-        (model("a", 0.99, escape=[0]), model("b", 0.5), False, "1 faulty ones pass against 0"),
-        (model("a", 1), model("a", 1), False, "same model"),
+        (model("a", 0.99, escape=[0]), model("b", 0.5), False, "1 with the champion's faults"),
         (model("a", 1, faults=("crack",)), model("b", 0.5), False, "no longer knows burr"),
         (model("a", 1), model("b", 1, faults=("crack", "burr", "crakc")), True, "On 20"),
         (model("a", 1), model("b", 0.5, faults=("crack", "bur")), True, "adds burr"),
@@ -54,14 +68,20 @@ def model(
             "a tie is not enough",
         ),
         (model("a", 1, escape=[0]), model("b", 1, seen=range(5)), True, "On 15 held-out"),
-        (model("a", 1), model("b", 0.5, seen=range(12)), False, "Only 8 of the 20"),
-        (model("a", 0.8, escape=[0]), model("b", 0, invalid=range(20)), True, "cannot judge 20"),
-        (model("a", 0.9, escape=[0]), model("b", 0.8, invalid=[0]), True, "0 faulty ones pass"),
+        (model("a", 1), model("b", 0.5, seen=range(12)), True, "On all 20"),
+        (model("a", 1), model("b", 1, seen=range(12)), False, "a tie is not enough"),
+        (model("a", 1, covers=True), model("b", 1, seen=range(12)), True, "On all 20"),
+        (model("a", 1, folds=0.7), model("b", 0.8, seen=range(20), folds=0.9), False, "0.700"),
+        (model("a", 1, folds=0.9), model("b", 0.8, seen=range(20), folds=0.7), True, "On all"),
+        (model("a", 1, folds=0.7), model("b", 0.9, seen=range(20)), False, "cross-validation"),
+        (model("a", 0.9, escape=[0]), model("b", 0.3, faults=()), True, "adds burr, crack"),
+        (model("a", 0.8, escape=[0]), model("b", 0, invalid=range(20)), True, "0.800 against"),
+        (model("a", 0.9, escape=[0]), model("b", 0.8, invalid=[0]), True, "0 with the champion's"),
         (
             model("a", 0.9, escape=[0]),
             model("b", 0.5, faults=("crack",), escape=[1, 3, 5]),
             False,
-            "more units with the champion's faults",
+            "1 with the champion's faults pass against 0",
         ),
     ],
 )
@@ -70,8 +90,8 @@ def test_the_rules(new, old, wins, words):
     assert promote == wins and words in reason
 
 
-def test_the_life_of_a_champion(rig):
-    first = rig.run()
+def test_the_life_of_a_champion(bench):
+    rig, first = bench, bench.summary
     assert first["promoted"] and "first model" in first["decision"]
 
     new_fault = rig.add("gear_error", 10)
@@ -95,30 +115,52 @@ def test_the_life_of_a_champion(rig):
     assert rig.sfd("rollback", "--json").json["version"] == 1
 
 
-def test_without_a_test_set_the_champion_stays_and_the_model_is_exported(rig, tmp_path):
-    first = rig.run()
-    final = rig.run(
-        "--test-size", 0, "--false-reject-budget", 0.1, "--export", tmp_path / "final.sfd"
-    )
-    assert Diagnoser.load(tmp_path / "final.sfd").settings.false_reject_budget == 0.1
-    assert final["f_measure"] is None and "no test set" in final["decision"]
-    assert rig.champion_id() == first["model_id"]
-    judged = rig.sfd("diagnose", rig.folder / "normal", "--model", tmp_path / "final.sfd", "--json")
-    assert {row["model_id"] for row in judged.rows} == {final["model_id"]}
+def test_an_alias_that_is_moved_in_mlflow_stays_until_the_data_changes(bench):
+    bench.add("gear_error", 10)
+    assert bench.run("--seed", 1)["promoted"]
+    bench.client.set_registered_model_alias(bench.store.name, "champion", "1")
+    for options in ((), ("--seed", 1)):
+        assert "by hand stands" in bench.run(*options)["decision"]
+    names = [run.info.run_name for run in bench.mlflow_runs()]
+    assert names == ["★ champion v1 auto", "v2 auto", "v3 auto", "v4 auto"]
+    bench.add("gear_error")
+    assert bench.run()["promoted"]
 
 
-def test_a_champion_that_cannot_judge_the_new_sensors_is_replaced(rig):
-    rig.run()
-    for path in rig.folder.glob("*/*.wav"):
+def test_without_a_test_set_corrected_labels_still_reach_the_champion(rig, tmp_path):
+    wrong = rig.add("normal", 5, "broken_tooth")
+    rig.run("--test-size", 0)
+    rig.sfd("promote", 1)  # such labels may leave it below the quality floor
+    for path in wrong:
+        path.rename(rig.folder / "broken_tooth" / path.name)
+    final = rig.run("--export", tmp_path / "final.sfd")
+    assert final["f_measure"] is None and final["promoted"] and "On all 35" in final["decision"]
+    assert rig.champion_id() == Diagnoser.load(tmp_path / "final.sfd").model_id
+    verdicts = rig.sfd("diagnose", rig.folder / "broken_tooth", "--json").rows
+    assert {row["verdict"] for row in verdicts} == {"faults"}
+
+
+@pytest.mark.parametrize("options", [(), ("--test-size", 0)])
+def test_a_useless_first_model_is_not_promoted(rig, options):
+    rig.shuffle_labels()
+    answer = rig.sfd("run", rig.folder, *options)
+    assert answer.status == 0 and answer.out.startswith("WARNING: ")
+    assert [row["champion"] for row in rig.models()] == [False]
+    assert "sfd models" in rig.sfd("diagnose", rig.folder).err
+
+
+def test_a_champion_that_cannot_judge_the_new_sensors_is_replaced(bench):
+    bench.materialize("diagnoses")
+    for path in sorted(bench.folder.glob("*/*.wav"))[1:]:
         path.unlink()
     for label in ("normal", "broken_tooth", "misalignment"):
-        rig.add(label, 10, change=lambda samples: np.vstack([samples, samples[:, ::-1]]))
-    summary = rig.run()
-    assert summary["promoted"] and "cannot judge" in summary["decision"]
+        bench.add(label, 10, change=lambda samples: np.vstack([samples, samples[:, ::-1]]))
+    summary = bench.run()
+    assert summary["promoted"] and "the champion's 0.000" in summary["decision"]
 
 
-def test_a_choice_by_hand_during_a_run_stands(rig):
-    rig.run()
+def test_a_choice_by_hand_during_a_run_stands(bench):
+    rig = bench
     rig.run("--seed", 1)
     rig.sfd("promote", 2)
     registry = Registry(rig.home, rig.store.name)

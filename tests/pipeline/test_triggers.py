@@ -124,6 +124,7 @@ def test_a_rollback_is_not_undone(rig, clock):
     clock.launch(clock.tick())
     assert rig.champion_id() != first
     rig.sfd("rollback")
+    assert not clock.wants_training() and clock.launch(clock.tick()).success  # new verdicts only
     assert "Nothing has changed" in clock.tick() and rig.champion_id() == first
 
 
@@ -132,11 +133,44 @@ def test_a_failure_is_tried_three_times_and_then_shown(rig, clock):
     setup.write_text("rpm = [", encoding="utf-8")
     for _ in range(3):
         assert not clock.launch(clock.tick()).success
+    while isinstance(request := clock.tick(), dg.RunRequest):  # it cannot diagnose either
+        assert request.asset_selection and not clock.launch(request).success
     assert clock.tick().startswith("GAVE UP") and "dataset.toml" in clock.tick()
     assert "dataset.toml" in rig.sfd("models").err
     assert isinstance(clock.night(), dg.RunRequest)
     setup.write_text("rpm = 1200", encoding="utf-8")
     assert clock.wants_training()
+
+
+def test_a_broken_sheet_holds_no_verdict_up_and_its_repair_is_noticed(rig, clock):
+    sheet = rig.folder / "labels.csv"
+    files = [path.relative_to(rig.folder).as_posix() for path in rig.folder.glob("*/*.wav")]
+    good = "file,faults\n" + "".join(f"{file},{file.split('/')[0]}\n" for file in files)
+    sheet.write_text(f"{good}{files[0]},crack\n", encoding="utf-8")
+    rig.add("new", 1, "normal")
+    for _ in range(3):
+        evaluations = clock.launch(clock.tick()).get_asset_check_evaluations()
+    (quality,) = [each for each in evaluations if each.check_name == "data_quality"]
+    assert "differ in `faults`" in quality.metadata["problems"].records[0].data["message"]
+    assert clock.launch(clock.tick()).success
+    assert [row["file"] for row in rig.sfd("history", "--json").rows] == ["new/031.wav"]
+    assert "labels.csv" in clock.tick()
+
+    sheet.write_text(good, encoding="utf-8")
+    assert clock.wants_training() and clock.launch(clock.tick()).success
+    assert "Nothing has changed" in clock.tick() and not rig.sfd("models").err
+
+    sheet.write_text(f"{good}new/O31.wav,normal\n", encoding="utf-8")
+    evaluations = clock.launch(clock.tick()).get_asset_check_evaluations()
+    (warning,) = [each for each in evaluations if not each.passed]
+    assert warning.metadata["problems"].records[0].data["file"] == "new/O31.wav"
+
+
+def test_a_trial_does_not_keep_new_data_from_the_champion(rig, clock):
+    rig.add("normal")
+    rig.materialize(config={"preset": "hmlc", "n_hidden": 2})
+    assert clock.wants_training() and clock.launch(clock.tick()).success
+    assert rig.models()[-1]["preset"] == "auto"
 
 
 def test_it_leaves_a_live_run_alone_and_closes_a_dead_one(rig, clock, monkeypatch):

@@ -6,25 +6,36 @@ import re
 import shutil
 import socket
 import time
-from urllib.parse import quote
+from datetime import UTC, datetime
 
 import psutil
 import pytest
+from dagster import RunsFilter
+from dagster._core.scheduler.instigation import InstigatorStatus
 from playwright.sync_api import expect, sync_playwright
 
 from sfd_pipeline.orchestration.instance import open_instance
 
 
+def switch(instance, name, status):
+    (state,) = [each for each in instance.all_instigator_state() if each.instigator_name == name]
+    instance.update_instigator_state(state.with_status(status))
+
+
 @pytest.fixture(scope="module")
-def ui(new_rig, tmp_path_factory, free_port):
+def ui(new_rig, tmp_path_factory, free_port, wait_for):
     """Started on a new home at the same moment as `sfd run`."""
     rig = new_rig(tmp_path_factory.mktemp("ui"))
+    rig.add("new", 1, "normal"), rig.add("new", 1, "broken_tooth")
     ports = ("--dagster-port", free_port(), "--mlflow-port", free_port())
-    rig.process = rig.start("ui", rig.folder, *ports, "--json", env={"SFD_SETTLE_SECONDS": "2"})
+    environment = {"SFD_SETTLE_SECONDS": "2", "SFD_SCHEDULE": "* * * * *"}
+    rig.process = rig.start("ui", rig.folder, *ports, "--json", env=environment)
     try:
         rig.run()
         rig.urls = json.loads(rig.process.stdout.readline() or rig.process.stderr.read())
         with open_instance(rig.home) as rig.instance:
+            wait_for(lambda: len(rig.instance.all_instigator_state()) == 2)
+            switch(rig.instance, "nightly", InstigatorStatus.STOPPED)
             yield rig
     finally:
         rig.process.terminate()
@@ -56,9 +67,10 @@ def page(tmp_path):
         pytest.skip("chromium is not on PATH")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
-        page = browser.new_page(viewport={"width": 1600, "height": 1000})
+        page = browser.new_page(viewport={"width": 1280, "height": 1000})
         page.route(re.compile(r"^https?://(?!127\.0\.0\.1)"), lambda route: route.abort())
         page.set_default_timeout(120_000)
+        expect.set_options(timeout=120_000)
         yield page
         page.screenshot(path=tmp_path / "last.png")
         browser.close()
@@ -98,7 +110,7 @@ def test_a_worse_model_is_not_promoted(ui, until_skipped):
     ui.mislabel_training_set()
     until_skipped("Nothing has changed")
     (worse,) = ui.models()[models:]
-    assert worse["decision"].startswith("Not promoted") and "F-measure" in worse["decision"]
+    assert worse["decision"].startswith("Not promoted")
     assert ui.champion_id() == champion
 
 
@@ -110,19 +122,85 @@ def test_materialize_all_succeeds_in_the_browser(ui, page, wait_for):
     run_id = ui.instance.get_runs(limit=1)[0].run_id
     wait_for(lambda: ui.instance.get_run_by_id(run_id).is_finished)
     assert ui.instance.get_run_by_id(run_id).is_success
+
+
+def test_the_launchpad_is_prefilled_and_refuses_a_bad_value(ui, page):
+    before = ui.instance.get_runs_count()
+    page.goto(f"{ui.urls['dagster']}/asset-groups")
+    page.get_by_role("button", name="Materialize all").click(modifiers=["Shift"])
+    editor = page.locator(".CodeMirror-code").filter(has_text="raw_signals")
+    for option in ("preset", "test_size", "seed", "false_reject_budget"):
+        expect(editor).to_contain_text(f"{option}: champion")
+
+    def enter(option):
+        editor.click()
+        page.keyboard.press("Control+a")
+        page.keyboard.insert_text(f"ops: {{raw_signals: {{config: {{{option}}}}}}}")
+
+    enter("preset: best")
+    expect(page.get_by_text("not in enum type").first).to_be_visible()
+    enter("test_size: 1.5")
+    expect(page.get_by_text("No errors").first).to_be_visible()
+    page.get_by_role("dialog").get_by_role("button", name="Materialize").click()
+    expect(page.get_by_text("Invalid options: the test size").first).to_be_visible()
+    assert ui.instance.get_runs_count() == before
+
+
+@pytest.fixture
+def failed_run(ui):
+    """Made before the browser starts, whose event loop is in the way of Dagster's."""
+    switch(ui.instance, "dataset_changed", InstigatorStatus.STOPPED)
+    sheet = ui.folder / "labels.csv"
+    sheet.write_text("file,faults,rpm\nnormal/001.wav,normal,fast\n", encoding="utf-8")
+    assert ui.sfd("run", ui.folder).status == 2
+    sheet.unlink()
+    return ui.instance.get_runs(limit=1)[0].run_id
+
+
+def test_a_broken_sheet_shows_its_cause(ui, failed_run, page):
+    for path in (f"runs/{failed_run}", "assets/raw_signals?view=checks"):
+        page.goto(f"{ui.urls['dagster']}/{path}")
+        expect(page.get_by_text("fast").last).to_be_visible()
+
+
+@pytest.fixture(scope="module")
+def night(ui):
+    """Leaves a change to the schedule. The tests that only look fill the wait for its tick."""
+    switch(ui.instance, "dataset_changed", InstigatorStatus.STOPPED)
+    ui.add("normal")
+    switch(ui.instance, "nightly", InstigatorStatus.RUNNING)
+    return datetime.now(UTC)
+
+
+def test_the_answer_fits_and_the_report_opens(ui, night, page):
     page.goto(f"{ui.urls['dagster']}/assets/evaluation_report")
-    expect(page.get_by_text("would ship").first).to_be_visible(timeout=120_000)
-    page.get_by_text("error_rates").first.scroll_into_view_if_needed()
+    answer = page.get_by_role("row").filter(has_text="interval").first.locator("table")
+    box, room = answer.bounding_box(), page.get_by_text("Plots", exact=True).bounding_box()
+    assert box["x"] + box["width"] < room["x"] + room["width"] + 12
+    page.goto(page.locator("a[href*='report.html']").first.get_attribute("href"))
+    expect(page.frame_locator("iframe").get_by_text("would ship").first).to_be_visible()
 
 
-def test_two_runs_stand_side_by_side_in_mlflow(ui, page):
-    first, *_, last = (run.info for run in ui.mlflow_runs())
-    runs, experiments = json.dumps([first.run_id, last.run_id]), json.dumps([first.experiment_id])
-    page.goto(
-        f"{ui.urls['mlflow']}/#/compare-runs?runs={quote(runs)}&experiments={quote(experiments)}"
-    )
-    for text in ("Comparing 2 Runs", first.run_name, last.run_name, "f_measure"):
-        expect(page.get_by_text(text).first).to_be_attached(timeout=120_000)
+def test_every_verdict_is_shown_and_opens(ui, night, page):
+    page.goto(f"{ui.urls['dagster']}/assets/diagnoses")
+    expect(page.get_by_role("cell", name="new/031.wav", exact=True)).to_be_visible()
+    page.goto(page.locator("a[href*='verdicts.html']").first.get_attribute("href"))
+    expect(page.frame_locator("iframe").get_by_text("new/032.wav")).to_be_visible()
+
+
+def test_the_printed_address_opens_the_runs_and_they_compare(ui, night, page):
+    page.goto(ui.urls["mlflow"])
+    expect(page.get_by_text("★ champion")).to_have_count(1)
+    page.locator(".ag-header-select-all input:visible").first.click()
+    page.get_by_role("button", name="Compare", exact=True).click()
+    for text in ("v1 auto", "f_measure"):
+        expect(page.get_by_text(text).first).to_be_attached()
+
+
+def test_the_schedule_retrains_under_the_real_daemon(ui, night, wait_for):
+    scheduled = RunsFilter(tags={"dagster/schedule_name": "nightly"}, created_after=night)
+    run = wait_for(lambda: [run for run in ui.instance.get_runs(scheduled) if run.is_finished])[0]
+    assert run.is_success and run.tags["sfd/task"] == "retrain"
 
 
 def test_a_taken_port_and_a_taken_home_are_named(ui, free_port):
