@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
 
@@ -16,14 +16,18 @@ from sfd_core.data.readers import read_recording
 from sfd_core.data.recording import Recording
 from sfd_core.data.setup import Setup
 from sfd_core.decision.baseline import Baseline
+from sfd_core.decision.cross_validation import CrossValidation
+from sfd_core.decision.judgement import judge
 from sfd_core.decision.scope import Scope
 from sfd_core.decision.threshold import GRID
 from sfd_core.decision.tuning import Thresholds
-from sfd_core.decision.verdict import Diagnosis, decide, worst_mean
+from sfd_core.decision.verdict import Diagnosis
 from sfd_core.errors import ModelError, RecordingError
 from sfd_core.features.extractor import Extractor
 from sfd_core.features.schema import Features
-from sfd_core.models.scorers import CalibratedScorer, FusedScorer, HeldOut
+from sfd_core.models.hybrid import HybridScorer
+from sfd_core.models.reference import decibels
+from sfd_core.models.scorers import CalibratedScorer, FusedScorer, HeldOut, worst_mean
 from sfd_core.settings import Settings
 from sfd_core.storage import model_file
 from sfd_core.storage.codec import stored
@@ -51,6 +55,8 @@ class Diagnoser:
         Groups of faults that never occur apart in the training recordings.
     notes : tuple of str
         What the training data lacked.
+    cross_validation : CrossValidation or None
+        Error rates over all training units, each judged without itself. Only `auto` has them.
 
     Examples
     --------
@@ -65,14 +71,16 @@ class Diagnoser:
     extractor: Extractor
     label_sets: tuple[tuple[str, ...], ...]
     """The fault sets that were learnt from real recordings; the first is (), healthy."""
-    scorer: FusedScorer | CalibratedScorer
-    baseline: Baseline
+    scorer: HybridScorer | FusedScorer | CalibratedScorer
+    baseline: Baseline | None
+    """None for a `HybridScorer`, which has a healthy reference of its own."""
     scope: Scope
     tuned: Thresholds
     held_out: HeldOut | None
     seen: np.ndarray
     """Digests of the units and signals that trained or tuned it."""
     notes: tuple[str, ...]
+    cross_validation: CrossValidation | None = None
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
@@ -184,28 +192,30 @@ class Diagnoser:
         return prepare(stated, self.extractor.spec)
 
     def scores(self, features: Features) -> np.ndarray:
-        """One recording's score for "normal" and for each fault."""
-        scores, share = self.scorer.score(features), self.settings.worst_share
+        """One recording's score for "normal" and for each fault, as thresholds are tuned on."""
+        scorer, share = self.scorer, self.settings.worst_share
+        scores = (
+            scorer.probabilities(scorer.signs(features))
+            if isinstance(scorer, HybridScorer)
+            else scorer.score(features)
+        )
         return np.r_[-worst_mean(-scores[:, 0], share), worst_mean(scores[:, 1:], share)]
 
     def judge(self, features: Features) -> Diagnosis:
         """The verdict on one recording's features."""
         try:
-            remark = self.scope.check(features)
+            return judge(self, features)
         except RecordingError as error:
             return Diagnosis.invalid(error)
-        normal, *scores = self.scores(features).tolist()
-        deviation = float(worst_mean(self.baseline.deviation(features), self.settings.worst_share))
-        found = decide(
-            dict(zip(self.faults, scores, strict=True)),
-            self.thresholds,
-            looks_healthy=deviation <= self.tuned.deviation_limit
-            and normal >= self.tuned.values[0],
-            deviation=deviation,
-            remark=remark,
-        )
-        rpm = round(features.typical_rpm, 1) if features.typical_rpm > 0 else None
-        return replace(found, rpm=rpm, speed_source=features.speed_source)
+
+    def healthy_band(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
+        """What healthy units show in these windows, and their spread: (windows, features) in dB."""
+        if self.baseline:
+            return self.baseline.healthy_band(features)
+        assert isinstance(self.scorer, HybridScorer)
+        reference = self.scorer.inspector.reference
+        usual = decibels(features) - reference.rise(features)
+        return usual, np.broadcast_to(reference.spread, usual.shape)
 
     @np.errstate(all="ignore")
     def _dry_run(self) -> None:
@@ -213,11 +223,15 @@ class Diagnoser:
         width = len(self.extractor.schema)
         window = Features.unpack(np.ones(width + 3, np.float32), width)
         self.judge(window)
-        self.baseline.deviation(window)
+        self.healthy_band(window)[1] + window.values
         dict(zip(self.thresholds, self.scores(window)[1:], strict=True))
 
     @cached_property
     def faults(self) -> tuple[str, ...]:
+        if isinstance(
+            self.scorer, HybridScorer
+        ):  # [faults] may add labels that were never recorded
+            return tuple(head.label for head in self.scorer.heads)
         return tuple(sorted(set().union(*self.label_sets)))
 
     @property
@@ -227,13 +241,18 @@ class Diagnoser:
     @property
     def inseparable(self) -> tuple[tuple[str, ...], ...]:
         groups: dict[tuple[bool, ...], list[str]] = {}
-        for fault in self.faults:
+        for fault in sorted(set().union(*self.label_sets)):
             groups.setdefault(tuple(fault in each for each in self.label_sets), []).append(fault)
         return tuple(tuple(group) for group in groups.values() if len(group) > 1)
 
     @property
     def typical_deviation(self) -> float:
-        return self.baseline.typical
+        """The median `deviation` of held-out healthy units."""
+        return (
+            self.scorer.anomaly.typical
+            if isinstance(self.scorer, HybridScorer)
+            else cast(Baseline, self.baseline).typical
+        )
 
     @property
     def threshold_curve(self) -> "pd.DataFrame":
@@ -254,12 +273,13 @@ class Diagnoser:
         import pandas as pd
 
         pairs = [" vs ".join(map(join_faults, pair)) for pair in combinations(self.label_sets, 2)]
-        heads = [f"{fault} present" for fault in self.faults]
+        heads = [f"{fault} present" for fault in sorted(set().union(*self.label_sets))]
         hidden = self.settings.n_hidden
         if isinstance(self.scorer, FusedScorer):
             parts = [(pairs, self.scorer.pairwise.nodes_kept, hidden)]
         else:
-            ensembles = ((pairs, self.scorer.pairwise), (heads, self.scorer.presence))
+            broad = self.scorer.broad if isinstance(self.scorer, HybridScorer) else self.scorer
+            ensembles = [(pairs, broad.pairwise), (heads, broad.presence)] if broad else []
             parts = [(n, s.nodes_kept, hidden + len(s.projection.bias)) for n, s in ensembles if s]
         rows = [(*each, nodes) for *both, nodes in parts for each in zip(*both, strict=True)]
         return pd.DataFrame(rows, columns=["model", "nodes_kept", "nodes"])

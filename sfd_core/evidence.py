@@ -9,6 +9,8 @@ from sfd_core.data.recording import Recording
 from sfd_core.decision.verdict import Diagnosis
 from sfd_core.diagnoser import Diagnoser
 from sfd_core.errors import RecordingError
+from sfd_core.models.hybrid import HybridScorer
+from sfd_core.models.reference import decibels
 from sfd_core.models.scorers import CalibratedScorer
 
 _HEALTHY_SPREADS = 3.0
@@ -68,40 +70,51 @@ def explain(diagnoser: Diagnoser, recording: Recording, rpm: float | None = None
     except RecordingError as error:
         return Evidence(Diagnosis.invalid(error), recording.samples, recording.sample_rate)
     diagnosis = diagnoser.judge(windows)
-    baseline, scaling = diagnoser.baseline, diagnoser.baseline.scaling
-    worst = windows[[baseline.deviation(windows).argmax()]]
-    healthy = baseline.range_at(windows.rpm.mean())
-    low, usual, high = (
-        scaling.restore(healthy.centre + side * _HEALTHY_SPREADS * healthy.spread, worst)[0]
-        for side in (-1, 0, 1)
-    )
-    distances = healthy.distances(scaling.standardise(worst))[0]
-    unusual = np.where(scaling.is_power, distances, np.abs(distances))
-    presence = diagnoser.scorer.presence if isinstance(diagnoser.scorer, CalibratedScorer) else None
-    weights = {"unknown": unusual} if diagnosis.verdict == "unknown" else {}
-    for fault in diagnosis.faults:
-        pull = presence.projection.weights[:, diagnoser.faults.index(fault)] if presence else 1
-        weights[fault] = pull * np.maximum(unusual, 0)
-    drivers = {name: _drivers(diagnoser, w, worst.values[0], usual) for name, w in weights.items()}
-    spectra = _spectra(diagnoser, np.array([worst.values[0], low, high]))
+    usual, spread = diagnoser.healthy_band(windows)
+    found = decibels(windows)
+    sigmas = (found - usual) / (spread + 1e-3)
+    at = int(np.sort(sigmas)[:, -_DRIVERS:].sum(axis=1).argmax())
+    reach = _HEALTHY_SPREADS * spread[at]
+    spectra = _spectra(diagnoser, np.array([found[at], usual[at] - reach, usual[at] + reach]))
+    drivers = {
+        name: _drivers(diagnoser, sigmas[at] * _relevance(diagnoser, name), found[at] - usual[at])
+        for name in diagnosis.faults or (["unknown"] if diagnosis.verdict == "unknown" else [])
+    }
     return Evidence(diagnosis, measurement.vibration, measurement.sample_rate, spectra, drivers)
 
 
+def _relevance(diagnoser: Diagnoser, fault: str) -> np.ndarray:
+    """How much each feature has to do with this fault."""
+    scorer, schema = diagnoser.scorer, diagnoser.extractor.schema
+    if isinstance(scorer, HybridScorer):
+        head = next((head for head in scorer.heads if head.label == fault), None)
+        if head and head.detectors and head.explainers is None:
+            own = (scorer.inspector.detectors[at] for at in head.detectors)
+            columns = np.concatenate([np.r_[each.columns, each.strongest] for each in own])
+            return np.isin(np.arange(len(schema)), columns)
+    broad = scorer.broad if isinstance(scorer, HybridScorer) else scorer
+    recorded = sorted(set().union(*diagnoser.label_sets))
+    if isinstance(broad, CalibratedScorer) and broad.presence and fault in recorded:
+        return broad.presence.projection.weights[:, recorded.index(fault)].clip(min=0)
+    return np.ones(len(schema))
+
+
 def _spectra(diagnoser: Diagnoser, rows: np.ndarray) -> list[Spectrum]:
-    spectra, start = [], 0
+    spectra, start, channels = [], 0, diagnoser.extractor.spec.n_channels
     for _, curve in diagnoser.extractor.curves:
-        part = rows[:, start : start + curve.values.size].reshape(3, *curve.values.shape)
+        part = rows[:, start : start + curve.values.size].reshape(3, -1, len(curve.points))
         start += curve.values.size
         if curve.axis:
-            values, low, high = _decibels(part) if curve.is_power else part
-            unit = "dB" if curve.is_power else ""
-            spectra.append(Spectrum(curve.title, *curve.axis, values, low, high, unit))
+            part = np.broadcast_to(part, (3, channels, len(curve.points)))
+            linear = curve.kind == "entropy"
+            values, low, high = 10 ** (part / 10) if linear else part
+            spectra.append(
+                Spectrum(curve.title, *curve.axis, values, low, high, "" if linear else "dB")
+            )
     return spectra
 
 
-def _drivers(
-    diagnoser: Diagnoser, weights: np.ndarray, found: np.ndarray, usual: np.ndarray
-) -> list[str]:
+def _drivers(diagnoser: Diagnoser, weights: np.ndarray, rise: np.ndarray) -> list[str]:
     """The strongest point of each of the curves that weigh most."""
     schema, by_curve = diagnoser.extractor.schema, defaultdict(list)
     for index in np.argsort(-weights):
@@ -109,15 +122,8 @@ def _drivers(
             by_curve[schema[index].title].append(index)
     sentences = []
     for index, *_ in sorted(by_curve.values(), key=lambda own: -weights[own[:3]].sum())[:_DRIVERS]:
-        feature = schema[index]
-        if feature.is_power:
-            change = f"{_decibels(found[index]) - _decibels(usual[index]):+.0f} dB against healthy"
-        else:
-            change = f"{found[index]:.2f}, where healthy is {usual[index]:.2f}"
-        channel = diagnoser.extractor.spec.channel_names[feature.channel]
-        sentences.append(f"{feature.title}, {feature.point}: {change} ({channel})")
+        feature, names = schema[index], diagnoser.extractor.spec.channel_names
+        channel = "" if feature.channel is None else f" ({names[feature.channel]})"
+        change = f"{rise[index]:+.0f} dB against healthy"
+        sentences.append(f"{feature.title}, {feature.point}: {change}{channel}")
     return sentences
-
-
-def _decibels(power: np.ndarray) -> np.ndarray:
-    return 10 * np.log10(np.maximum(power, 1e-36))

@@ -1,21 +1,58 @@
 """What a model's training data lacked, in sentences for its user."""
 
 from collections.abc import Iterator
+from itertools import combinations
 
 import numpy as np
 
+from sfd_core.data.decoding import squash
+from sfd_core.features.extractor import Extractor
 from sfd_core.features.table import FeatureTable
+from sfd_core.models.hybrid import HybridScorer
 
 _FEW_UNITS = 5
 _NO_MESH = 3.0  # the mesh ambiguity of real gearboxes with right tooth counts stays below this
 
 
-def shortcomings(training: FeatureTable) -> tuple[str, ...]:
+def shortcomings(training: FeatureTable, scorer: object) -> tuple[str, ...]:
     notes = list(_of_the_machine(training)) if "gears" in training.extractor.families else []
     units = training.recordings.groupby("faults")["group"].nunique()
     if few := [f"{faults} ({count})" for faults, count in units.items() if count < _FEW_UNITS]:
         notes.append(f"Fewer than {_FEW_UNITS} training units stand for: {', '.join(few)}.")
+    if isinstance(scorer, HybridScorer):
+        notes += _of_the_labels(scorer, training.extractor)
     return tuple(notes)
+
+
+def undetectable(faults: tuple[str, ...], present: np.ndarray, passed: np.ndarray) -> Iterator[str]:
+    """`present` is (recordings, faults); `passed` marks those that pass when held out."""
+    for fault, rows in zip(faults, present.T, strict=True):
+        if rows.any() and passed[rows].mean() >= 0.5:
+            yield (
+                f"{fault} cannot be told from healthy: {passed[rows].sum()} of its {rows.sum()} "
+                "recordings pass when they are held out."
+            )
+
+
+def _of_the_labels(scorer: HybridScorer, extractor: Extractor) -> Iterator[str]:
+    parts, detectors = extractor.drivetrain.parts, scorer.inspector.detectors
+    if not scorer.broad:
+        yield (
+            "It has heard healthy units only, so it cannot know how small a fault it finds, or how "
+            "many faulty units would pass."
+        )
+    guessed = {h.label: parts[detectors[h.detectors[0]].part] for h in scorer.heads if not h.units}
+    if guessed:
+        yield f"Never recorded, and named by kinematics alone: {', '.join(guessed)}."
+    for (one, part), (other, twin) in combinations(guessed.items(), 2):
+        if part.sounds_like(twin):
+            yield f"{one} and {other} show at the same order, so they are named together."
+    known = {squash(head.label) for head in scorer.heads}
+    if lost := [f for f in extractor.spec.setup.fault_parts() if squash(f) not in known]:
+        yield (
+            f"It cannot name {', '.join(lost)}: that needs a speed, the right gear_pairs, and "
+            "recordings of at least two turns of the part's shaft."
+        )
 
 
 def _of_the_machine(training: FeatureTable) -> Iterator[str]:
@@ -32,7 +69,7 @@ def _of_the_machine(training: FeatureTable) -> Iterator[str]:
             f"{cause}, one pair of {used[0].driving} and {used[0].driven} teeth was read off the "
             "vibration. State the true values in dataset.toml."
         )
-    elif not stated:
+    elif not stated and not extractor.drivetrain.bearings:
         yield (
             "Without gear_pairs in dataset.toml there are no synchronous averages or sidebands, "
             "which tell simultaneous gear faults apart best."

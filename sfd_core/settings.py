@@ -13,6 +13,17 @@ from sfd_core.features.extractor import FAMILIES
 from sfd_core.storage.codec import stored
 
 _SOME = Field(min_length=1)
+_AUTO_FAMILIES = (
+    "entropy",
+    "spectrum",
+    "floor",
+    "order bands",
+    "envelope bands",
+    "gears",
+    "rotating",
+    "bearings",
+    "overall",
+)
 
 
 @stored("settings")
@@ -35,7 +46,7 @@ class Settings:
     wavelets, levels : tuple of str, tuple of int
         Of the wavelet packets. Given several, half of the training recordings choose one.
     scorer : {"calibrated", "fused"}
-        Probabilities with a healthy range, or the papers' fused pairwise scores.
+        Probabilities from part indicators and broad features, or the papers' fused pairwise scores.
     n_hidden : int
         The hidden nodes that each SBELM starts from.
     synthetic_compounds : int
@@ -43,9 +54,10 @@ class Settings:
     threshold_search : {"per_fault", "grid", "pso"}
         A threshold for each fault, or the papers' one for all, by grid or by particle swarm.
     false_reject_budget : float, optional
-        The share of healthy units that may be rejected. By default the F-measure is maximised.
+        The share of healthy units that may be rejected. By default, limits aim at 2 %.
     worst_share : float
-        A recording's score is the mean over this share of its windows, the highest first.
+        A recording's score is the mean over this share of its windows, the highest first. Under
+        `auto`, a fault that is clear in a single window counts as well.
 
     Raises
     ------
@@ -61,7 +73,7 @@ class Settings:
     name: str = "auto"
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     split: InstanceOf[SplitPlan] = SplitPlan(val=0.0, test=0.2)  # noqa: RUF009 (it is frozen)
-    families: Annotated[tuple[str, ...], _SOME] = tuple(FAMILIES)
+    families: Annotated[tuple[str, ...], _SOME] = _AUTO_FAMILIES
     window_samples: Annotated[int, Field(ge=256)] | None = None
     wavelets: Annotated[tuple[str, ...], _SOME] = ("db4",)
     levels: Annotated[tuple[Annotated[int, Field(ge=0, le=10)], ...], _SOME] = (3,)
@@ -70,7 +82,7 @@ class Settings:
     synthetic_compounds: Annotated[int, Field(ge=0)] = 3000
     threshold_search: Literal["per_fault", "grid", "pso"] = "per_fault"
     false_reject_budget: float | None = None
-    worst_share: Annotated[float, Field(gt=0, le=1)] = 0.25
+    worst_share: Annotated[float, Field(gt=0, le=1)] = 1.0
 
     def __post_init__(self) -> None:
         for name, checker in _checkers().items():
@@ -109,9 +121,7 @@ def _checkers() -> dict[str, TypeAdapter[Any]]:
     return {name: TypeAdapter(hint) for name, hint in Settings.__annotations__.items()}
 
 
-_PAPERS = Settings(
-    families=("entropy",), scorer="fused", n_hidden=200, synthetic_compounds=0, worst_share=1.0
-)
+_PAPERS = Settings(families=("entropy",), scorer="fused", n_hidden=200, synthetic_compounds=0)
 PRESETS = {
     "auto": Settings(),
     "psbelm": replace(

@@ -12,26 +12,29 @@ from sfd_core.data.cache import Cache, Progress
 from sfd_core.data.dataset.splits import SplitPlan, assign_splits
 from sfd_core.data.dataset.survey import survey
 from sfd_core.data.dataset.table import Dataset
+from sfd_core.data.decoding import squash
 from sfd_core.data.labels.names import NORMAL, parse_faults
+from sfd_core.data.quality import SignalSpec
 from sfd_core.decision.baseline import Baseline
+from sfd_core.decision.cross_validation import CrossValidation
+from sfd_core.decision.levels import gives_velocity
 from sfd_core.decision.scope import Scope
 from sfd_core.decision.scores import indicator
 from sfd_core.decision.tuning import Thresholds, tune
-from sfd_core.decision.verdict import worst_mean
 from sfd_core.diagnoser import Diagnoser, identities
 from sfd_core.errors import DatasetError
 from sfd_core.features.extractor import Extractor
 from sfd_core.features.planning import plan_extractor
 from sfd_core.features.table import FeatureTable, extract_features
 from sfd_core.models.examples import Examples
-from sfd_core.models.fitting import fit_calibrated, fit_fused
+from sfd_core.models.fitting import fit_fused
+from sfd_core.models.hybrid import HybridScorer
+from sfd_core.models.hybrid_fitting import fit_hybrid
 from sfd_core.models.scaling import Scaling
-from sfd_core.models.scorers import CalibratedScorer, FusedScorer
+from sfd_core.models.scorers import FusedScorer
 from sfd_core.models.search import held_out_accuracy
-from sfd_core.notes import shortcomings
+from sfd_core.notes import shortcomings, undetectable
 from sfd_core.settings import Settings
-
-_BASELINE_RISK = 0.005  # of rejecting a healthy unit, where no budget is given
 
 
 def train(
@@ -85,7 +88,7 @@ def build_features(
     labelled = recordings[recordings["faults"] != ""]
     _require_every_class(labelled)
     training = labelled[labelled["split"] == "train"]
-    _require_both_kinds(training)
+    _require_something_to_learn(training, settings)
     extractor = plan_extractor(
         dataset,
         training,
@@ -95,6 +98,7 @@ def build_features(
         wavelet=settings.wavelets[0],
         level=settings.levels[0],
     )
+    _require_units_for_limits(extractor.spec)
     computed = 0
     if _searches(settings):
         choosing = training[_chooses_wavelet(training, settings)]
@@ -109,25 +113,24 @@ def build_features(
 @threadpool_limits.wrap(1, "blas")  # or rounding, and so the model, would depend on the cores
 def fit_models(training: FeatureTable, settings: Settings) -> Diagnoser:
     """Every model of a diagnoser. Its thresholds are still 0.5."""
-    _require_both_kinds(training.recordings)
+    _require_something_to_learn(training.recordings, settings)
     seen, extractor = identities(training.recordings), training.extractor
     if _searches(settings):  # the 2015 paper trains on the half that did not choose the wavelet
         training = training.select(~_chooses_wavelet(training.recordings, settings, spare=True))
     examples = Examples.of(training, settings.seed)
-    scaling = Scaling.fit(examples.features, examples.label, extractor.schema)
-    scorer: FusedScorer | CalibratedScorer
+    schema, features = extractor.schema, examples.features
+    scorer: FusedScorer | HybridScorer
     if settings.calibrated:
-        scorer, held_out = fit_calibrated(examples, scaling, extractor.schema, settings)
+        stated = _stated_parts(extractor, examples.faults)
+        (scorer, held_out), baseline = fit_hybrid(examples, extractor, stated, settings), None
+        n_faults = len(scorer.heads)
     else:
-        scorer, held_out = fit_fused(examples, settings), None
-    budget = settings.false_reject_budget
-    baseline = Baseline.fit(examples, scaling, budget / 2 if budget else _BASELINE_RISK)
-    scope = Scope.fit(examples.features, examples.label, extractor.schema)
+        scorer, held_out, n_faults = fit_fused(examples, settings), None, len(examples.faults)
+        baseline = Baseline.fit(examples, Scaling.fit(features, examples.label, schema))
+    scope = Scope.fit(features, examples.label, schema, extrapolates=settings.calibrated)
     if extractor.speed and not extractor.speed.rpm_range:  # only the tachometer knew the speeds
         speed = replace(extractor.speed, rpm_range=(scope.slowest, scope.fastest))
         extractor = replace(extractor, speed=speed)
-    untuned = Thresholds.untuned(len(examples.faults), settings)
-    notes = shortcomings(training)
     return Diagnoser(
         settings,
         extractor,
@@ -135,36 +138,45 @@ def fit_models(training: FeatureTable, settings: Settings) -> Diagnoser:
         scorer,
         baseline,
         scope,
-        untuned,
+        Thresholds.untuned(n_faults, settings),
         held_out,
         np.unique(seen),
-        notes,
+        shortcomings(training, scorer),
     )
 
 
 def tune_thresholds(diagnoser: Diagnoser, validation: FeatureTable) -> Diagnoser:
     """Set the thresholds from the validation recordings and the model's out-of-fold scores."""
     labels = (NORMAL, *diagnoser.faults)
-    scores = [diagnoser.scores(windows) for windows in validation.windows]
     named = (parse_faults(text) or (NORMAL,) for text in validation.recordings["faults"])
-    truth = list(indicator(named, labels))
-    real = [True] * len(scores)
-    if held := diagnoser.held_out:
-        synthetic = held.recording < 0
-        starts = np.flatnonzero((np.diff(held.recording, prepend=-2) != 0) | synthetic)
-        share = diagnoser.settings.worst_share
-        scores += [worst_mean(windows, share) for windows in np.split(held.scores, starts[1:])]
-        truth += list(np.column_stack([~held.present.any(axis=1), held.present])[starts])
-        real += list(~synthetic[starts])
-    if not scores:
+    scores = np.reshape([*map(diagnoser.scores, validation.windows)], (-1, len(labels)))
+    truth, real = indicator(named, labels), np.ones(len(scores), bool)
+    if held := diagnoser.held_out and diagnoser.held_out.by_recording(
+        diagnoser.settings.worst_share
+    ):
+        scores, truth = np.vstack([scores, held.scores]), np.vstack([truth, held.truth])
+        real = np.r_[real, held.recording >= 0]
+    if not len(scores):
         note = "There were no validation recordings, so the threshold is an untuned 0.5."
         return replace(diagnoser, notes=(*diagnoser.notes, note))
-    return replace(
-        diagnoser,
-        tuned=tune(np.array(scores), np.array(truth), np.array(real), diagnoser.settings),
-        held_out=None,
-        seen=np.union1d(diagnoser.seen, identities(validation.recordings)),
-    )
+    tuned = tune(scores, truth, real, diagnoser.settings)
+    seen = np.union1d(diagnoser.seen, identities(validation.recordings))
+    model = replace(diagnoser, tuned=tuned, held_out=None, seen=seen)
+    if not (held and held.abnormal is not None and held.unit is not None):
+        return model
+    rows = held.recording >= 0
+    faults = held.scores[rows, 1:] >= tuned.values[1:]
+    passed = ~faults.any(axis=1) & ~held.abnormal[rows] & (held.scores[rows, 0] >= tuned.values[0])
+    notes = (*model.notes, *undetectable(model.faults, held.truth[rows, 1:], passed))
+    found = CrossValidation.of(np.column_stack([passed, faults]), held.truth[rows], held.unit[rows])
+    return replace(model, notes=notes, cross_validation=found if rows.sum() > 1 else None)
+
+
+def _stated_parts(extractor: Extractor, recorded: tuple[str, ...]) -> dict[str, str]:
+    """[faults], with each label spelt as the recordings' labels spell it."""
+    spelling = {squash(label): label for label in recorded}
+    stated = extractor.spec.setup.fault_parts()
+    return {spelling.get(squash(label), label): part for label, part in stated.items()}
 
 
 def _searches(settings: Settings) -> bool:
@@ -190,7 +202,7 @@ def _best_wavelet(
     """The features of these recordings under the wavelet and level that tell them apart best."""
 
     def accuracy(table: FeatureTable) -> float:
-        _require_both_kinds(table.recordings)
+        _require_something_to_learn(table.recordings, settings)
         return held_out_accuracy(Examples.of(table, settings.seed), settings)
 
     pairs = product(settings.levels, settings.wavelets)  # a tie goes to the lower level
@@ -208,9 +220,21 @@ def _require_every_class(labelled: pd.DataFrame) -> None:
             )
 
 
-def _require_both_kinds(training: pd.DataFrame) -> None:
+def _require_something_to_learn(training: pd.DataFrame, settings: Settings) -> None:
     healthy = training["faults"] == NORMAL
     if not healthy.any():
         raise DatasetError(f"there is no healthy recording to train on: label some {NORMAL}")
-    if healthy.all():
-        raise DatasetError("there is no faulty recording to train on")
+    if healthy.all() and not settings.calibrated:
+        raise DatasetError(
+            f"there is no faulty recording to train on, and preset {settings.name} needs some: "
+            "use auto"
+        )
+
+
+def _require_units_for_limits(spec: SignalSpec) -> None:
+    limits = spec.setup.limits
+    if limits and limits.velocity_rms and not any(map(gives_velocity, spec.signal_units)):
+        raise DatasetError(
+            "the limit on velocity_rms needs signals in a known unit of acceleration or velocity: "
+            "add signal_unit to dataset.toml"
+        )

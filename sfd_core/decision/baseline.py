@@ -1,6 +1,6 @@
-"""What healthy units look like, so that a fault that was never taught does not pass."""
+"""The healthy range of the papers' presets and of format 1 models. `auto` has `models.anomaly`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -8,6 +8,7 @@ from scipy.special import stdtrit
 
 from sfd_core.features.schema import Features
 from sfd_core.models.examples import Examples, speed_steps
+from sfd_core.models.reference import decibels
 from sfd_core.models.scaling import Scaling
 from sfd_core.storage.codec import stored
 
@@ -16,9 +17,10 @@ _ENOUGH_FOR_A_SPEED = 10  # healthy units
 _SAME_SPEED = 1.02  # the factor by which a bench misses its set speed
 _TAIL = 1.15  # the largest of many features has a longer tail than a log-normal
 _FOLDS = 10
+_RISK = 0.005
 
 
-def upper_bound(values: np.ndarray, risk: float, least_spread: float) -> float:
+def _upper_bound(values: np.ndarray, risk: float, least_spread: float) -> float:
     """What the next value exceeds with this risk, if these are normal but for a few strays."""
     centre = np.median(values)
     robust = max(1.4826 * np.median(np.abs(values - centre)), least_spread)
@@ -64,8 +66,8 @@ class Baseline:
     """The median deviation of held-out healthy units."""
 
     @classmethod
-    def fit(cls, examples: Examples, scaling: Scaling, risk: float) -> Self:
-        """Set each limit so that a new healthy unit exceeds it with this risk."""
+    def fit(cls, examples: Examples, scaling: Scaling) -> Self:
+        """Set each limit so that a new healthy unit seldom exceeds it."""
         features = examples.features[examples.healthy]
         standardised, rpm = scaling.standardise(features), features.rpm
         group, step = examples.group[examples.healthy], speed_steps(rpm)
@@ -85,7 +87,7 @@ class Baseline:
                 known = held if held.all() else ~held
                 distances = HealthyRange.of(own[known], speeds[known]).distances(own[held])
                 scores[held] = _strongest(distances, scaling.is_power)
-            limit = _TAIL * np.exp(upper_bound(np.log(np.maximum(scores, 1)), risk, 0.08))
+            limit = _TAIL * np.exp(_upper_bound(np.log(np.maximum(scores, 1)), _RISK, 0.08))
             ranges.append(HealthyRange.of(own, speeds, limit))
             typical.append(np.median(scores) / limit)
         return cls(scaling, tuple(ranges), float(np.median(typical[:-1] or typical)))
@@ -99,6 +101,17 @@ class Baseline:
         healthy = self.range_at(features.rpm.mean())
         distances = healthy.distances(self.scaling.standardise(features))
         return _strongest(distances, self.scaling.is_power) / healthy.limit
+
+    def healthy_band(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
+        """What healthy units show at each window's speed, and their spread, in decibels."""
+        healthy, scaling = self.range_at(features.rpm.mean()), self.scaling
+        # The first pass gives the healthy noise level, of which the other powers are multiples.
+        at_level = replace(features, values=scaling.restore(healthy.centre, features))
+        usual, high = (
+            decibels(replace(features, values=scaling.restore(centre, at_level)))
+            for centre in (healthy.centre, healthy.centre + healthy.spread)
+        )
+        return usual, high - usual
 
 
 def _strongest(distances: np.ndarray, is_power: np.ndarray) -> np.ndarray:

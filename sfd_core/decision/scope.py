@@ -7,11 +7,14 @@ import numpy as np
 
 from sfd_core.errors import RecordingError
 from sfd_core.features.schema import Features, Schema
+from sfd_core.models.reference import decibels
 from sfd_core.storage.codec import stored
 
 _AMBIGUITY_MARGIN = 1.7  # times the mesh ambiguity of the training recordings
 _LEAST_AMBIGUITY = 0.7  # even a clear mesh shares every second harmonic with half its speed
-_LEVEL_MARGIN = 2.5  # in amplitude; the usual mix-ups are 9.81, 10 and 1,000
+_SPEED_ERROR = 0.04  # in its logarithm; a speed this near is one of the trained ones
+_TWO_SPEEDS, _REACH = 1.1, 1.6  # speeds this far apart give a trend, which holds this far
+LEVEL_MARGIN = 2.5  # in amplitude; the usual mix-ups are 9.81, 10 and 1,000
 
 
 @stored("scope")
@@ -26,9 +29,13 @@ class Scope:
     loudest: np.ndarray
     ambiguity_columns: np.ndarray
     ambiguity: float
+    reach: float | None = None
+    """By which factor a speed may lie beyond the trained ones, if it knows what speed does."""
+    floors: np.ndarray | None = None
+    """The mean noise floor of each label set, in decibels."""
 
     @classmethod
-    def fit(cls, features: Features, label: np.ndarray, schema: Schema) -> Self:
+    def fit(cls, features: Features, label: np.ndarray, schema: Schema, extrapolates: bool) -> Self:
         levels = schema.columns("noise level")
         # Not the extremes, so that a few files with a wrong scale do not make it look right; but
         # each class's own level, however rare the class.
@@ -45,37 +52,42 @@ class Scope:
         columns = schema.columns("mesh ambiguity")
         ambiguity = float(np.quantile(features.values[:, columns].max(axis=1, initial=0), 0.99))
         rpm = features.rpm
-        return cls(float(rpm.min()), float(rpm.max()), levels, low, high, columns, ambiguity)
+        floor = decibels(features)[:, schema.columns("noise floor")]
+        floors = np.array([floor[label == each].mean(axis=0) for each in np.unique(label)])
+        healthy = rpm[label == 0]
+        reach = _REACH if extrapolates and healthy.max() > _TWO_SPEEDS * healthy.min() else None
+        return cls(
+            float(rpm.min()), float(rpm.max()), levels, low, high, columns, ambiguity, reach, floors
+        )
 
-    def check_speed(self, rpm: float) -> str:
-        """Raise if the speed is far from the trained ones; else a remark, or ""."""
-        if np.isnan(rpm + self.slowest):
-            return ""
-        beyond = max(np.log(self.slowest / rpm), np.log(rpm / self.fastest))
-        trained = f"the trained {self.slowest:,.0f}–{self.fastest:,.0f} rpm"
-        # A model that has seen several speeds has learnt what speed does, and reaches farther.
-        if beyond > min(0.08 + 0.4 * np.log(self.fastest / self.slowest), 0.3):
-            raise RecordingError(f"its speed, {rpm:,.0f} rpm, is far outside {trained}")
-        return f"its speed, {rpm:,.0f} rpm, is outside {trained}" if beyond > 0.04 else ""
+    def beyond(self, rpm: float) -> float:
+        """How far a speed lies outside the trained ones, in its logarithm; 0 if it is unknown."""
+        return float(np.nan_to_num(np.log([self.slowest / rpm, rpm / self.fastest, 1])).max())
 
     def check(self, features: Features) -> str:
-        """Raise if a recording's windows cannot be judged; else a remark, or ""."""
-        typical, rpm = np.median(features.values, axis=0), features.typical_rpm
-        remark = self.check_speed(rpm)
+        """Raise RecordingError if the speed cannot be judged; else a remark, or ""."""
+        rpm, remark = features.typical_rpm, ""
+        # Without a reach of its own, a model reaches the farther the more speeds it has seen.
+        reach = min(0.08 + 0.4 * np.log(self.fastest / self.slowest), 0.3)
+        reach = np.log(self.reach) + _SPEED_ERROR if self.reach else reach
+        if (beyond := self.beyond(rpm)) > _SPEED_ERROR:
+            far, trained = beyond > reach, f"{self.slowest:,.0f}–{self.fastest:,.0f} rpm"
+            remark = (
+                f"its speed, {rpm:,.0f} rpm, is {'far ' * bool(far)}outside the trained {trained}"
+            )
+            if far:
+                raise RecordingError(remark)
         # A model that was trained with a tachometer does not know what ambiguity is usual.
         usual = max(self.ambiguity, _LEAST_AMBIGUITY) if self.ambiguity else np.inf
-        if typical[self.ambiguity_columns].max(initial=0) > _AMBIGUITY_MARGIN * usual:
+        ambiguity = np.median(features.values[:, self.ambiguity_columns], axis=0).max(initial=0)
+        if ambiguity > _AMBIGUITY_MARGIN * usual:
             raise RecordingError(
-                f"its gears do not mesh near {rpm:,.0f} rpm: its speed is far outside "
-                "the trained range or wrongly stated, or it is another machine"
+                f"its gears do not mesh near {rpm:,.0f} rpm: no machine is running, its speed is "
+                "far outside the trained range or wrongly stated, or it is another machine"
             )
-        levels = typical[self.level_columns].astype(float) + 1e-300
-        factors = np.sqrt(levels / np.clip(levels, self.quietest, self.loudest))
-        for channel, factor in enumerate(factors, 1):
-            if max(factor, 1 / factor) > _LEVEL_MARGIN:
-                how = f"{factor:.3g} times above" if factor > 1 else f"{1 / factor:.3g} times below"
-                raise RecordingError(
-                    f"the level of channel {channel} is {how} that of the training recordings: "
-                    "check the sensor, its gain and the unit (signal_unit in dataset.toml)"
-                )
         return remark
+
+    def level_factors(self, features: Features) -> np.ndarray:
+        """For each channel, its amplitude over that of the nearest training recording."""
+        levels = np.median(features.values[:, self.level_columns], axis=0).astype(float) + 1e-300
+        return np.sqrt(levels / np.clip(levels, self.quietest, self.loudest))

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import expit, logit
 
-from sfd_core.decision.baseline import upper_bound
 from sfd_core.decision.threshold import GRID, grid_threshold, pso_threshold
 from sfd_core.settings import Settings
 from sfd_core.storage.codec import stored
 
-_SURE = 1e-6
+_MOST_FALSE_ALARMS = 0.05  # the share of healthy units that any one fault may be named in
+# "normal" has a threshold too: a unit may be surely faulty while no single fault is sure.
+_SURELY_NOT_HEALTHY = 0.2
 
 
 @stored("thresholds")
@@ -44,6 +44,7 @@ def tune(scores: np.ndarray, truth: np.ndarray, real: np.ndarray, settings: Sett
 
     faults = range(1, scores.shape[1])
     searches = [grid_threshold(scores[:, [fault]], truth[:, [fault]]) for fault in faults]
+    healthy = scores[real & truth[:, 0], 1:].astype(float)
     if settings.false_reject_budget is None:
         # The scores are probabilities, so 0.5 is the natural threshold. Of all thresholds whose
         # F-measure is within one standard error of the best, take the one nearest to it. Only real
@@ -53,15 +54,14 @@ def tune(scores: np.ndarray, truth: np.ndarray, real: np.ndarray, settings: Sett
         enough = best - np.sqrt((best * (1 - best) + 1 / units) / units)
         good = [s.grid[s.curve >= f] for s, f in zip(searches, enough, strict=True)]
         values = np.array([grid[np.abs(grid - 0.5).argmin()] for grid in good]).clip(0.25, 0.9)
+        risk = _MOST_FALSE_ALARMS
     else:
-        # The healthy baseline spends the other half of the budget.
-        risk = settings.false_reject_budget / 2 / len(faults)
-        healthy = logit(scores[real & truth[:, 0], 1:].astype(float).clip(_SURE, 1 - _SURE))
-        bounds = [
-            max(upper_bound(own, risk, 0.5), np.quantile(own, 1 - risk, method="higher") + 1e-3)
-            for own in healthy.T
-        ]
-        values = expit(bounds).clip(0.05, 0.999)
-    # "normal" has a threshold too: a unit may be surely faulty while no single fault is sure.
-    values = np.r_[1 - max(values.max(), 0.5), values]
-    return replace(untuned, values=values, curves=np.array([search.curve for search in searches]))
+        values, risk = (
+            np.full(len(faults), 0.5),
+            settings.false_reject_budget / 2 / max(len(faults), 1),
+        )
+    # A fault that cannot be told from healthy must not drag the healthy units down with it.
+    if len(healthy) > 1:
+        values = np.maximum(values, np.quantile(healthy, 1 - risk, axis=0, method="lower") + 1e-3)
+    curves = np.reshape([search.curve for search in searches], (len(faults), len(GRID)))
+    return replace(untuned, values=np.r_[_SURELY_NOT_HEALTHY, values], curves=curves)

@@ -1,5 +1,6 @@
 """What can be wrong with a drivetrain, and where each kind of damage shows."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -27,3 +28,16 @@ class Part:
     def name(self) -> str:
         """As `[faults]` and `findings` spell it, such as "stage1.driving.tooth"."""
         return f"{self.component}.{self.damage}"
+
+    @property
+    def is_a_line(self) -> bool:
+        """Whether the damage shows as a line at its order, and not as impacts or sidebands."""
+        return self.damage in ("unbalance", "misalignment", "wear")
+
+    def turns_with(self, other: "Part") -> bool:
+        return math.isclose(self.shaft_order, other.shaft_order)
+
+    def sounds_like(self, other: "Part") -> bool:
+        """Whether kinematics cannot tell them apart, as with a tooth of two gears on one shaft."""
+        alike = self.damage == other.damage and math.isclose(self.order, other.order, rel_tol=0.01)
+        return alike and (self.damage != "runout" or self == other)  # each modulates its own mesh

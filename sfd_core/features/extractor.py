@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -12,7 +12,8 @@ import numpy as np
 from sfd_core.data.quality import Measurement, SignalSpec
 from sfd_core.drivetrain.drivetrain import Drivetrain
 from sfd_core.errors import RecordingError
-from sfd_core.features.families import gears, spectra
+from sfd_core.features.families import bearings, gears, overall, rotating, spectra
+from sfd_core.features.interference import without_hum, without_knock
 from sfd_core.features.schema import SPEED_SOURCES, Feature, Features, Schema
 from sfd_core.features.speed.angle import ShaftAngle
 from sfd_core.features.speed.resolve import SpeedPlan
@@ -23,9 +24,14 @@ FAMILIES: dict[str, Family] = {
     "entropy": spectra.packet_entropy,
     "spectrum": spectra.band_energy,
     "floor": spectra.noise_floor,
-    "orders": spectra.order_spectrum,
-    "envelopes": spectra.envelopes,
+    "order bands": spectra.order_spectrum,
+    "envelope bands": spectra.envelopes,
     "gears": gears.gear_averages,
+    "rotating": rotating.rotating_parts,
+    "bearings": bearings.bearing_impacts,
+    "overall": overall.overall_levels,
+    "orders": spectra.steady_order_spectrum,
+    "envelopes": spectra.steady_envelopes,
 }
 """Stored models and caches know a family by its name: one whose values change needs a new one."""
 
@@ -48,6 +54,7 @@ class Extractor:
     """None if no family uses the speed, or if it is unknown."""
     drivetrain: Drivetrain
     """As much of the machine as a window is long enough for."""
+    removes_hum: bool = False
 
     def extract(self, measurement: Measurement) -> Features:
         n = measurement.vibration.shape[-1]
@@ -75,18 +82,24 @@ class Extractor:
         return Schema(
             Feature(family, curve.kind, curve.title, point, channel, curve.part, curve.is_power)
             for family, curve in self.curves
-            for channel in range(self.spec.n_channels)
+            for channel in (range(self.spec.n_channels) if curve.values.ndim > 1 else [None])
             for point in curve.points
         )
 
     @np.errstate(over="ignore", invalid="ignore")  # `extract` refuses the result
     def _row(self, measurement: Measurement, start: int) -> Features:
         window, rate = measurement.cut(slice(start, start + self.window)), self.spec.sample_rate
+        if "floor" in self.families:  # not for the papers' presets, which take signals as they are
+            window = replace(window, vibration=without_knock(window.vibration, rate))
         angle, rpm, source = None, math.nan, "unknown"
         if self.speed:
             angle = self.speed.resolve(window, self.spec.setup.tacho, self.drivetrain)
             rpm, source = angle.turns_per_sample * 60 * rate, angle.source
-        values = [curve.values.ravel() for _, curve in self._curves(window.vibration, angle)]
+        vibration = window.vibration
+        if self.removes_hum:
+            lines = [p.order for p in self.drivetrain.parts.values() if angle and p.is_a_line]
+            vibration = without_hum(vibration, rate, np.array(lines) * rpm / 60)
+        values = [curve.values.ravel() for _, curve in self._curves(vibration, angle)]
         return Features(
             np.concatenate(values, dtype=np.float32)[None],
             np.array([rpm], np.float32),

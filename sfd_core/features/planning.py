@@ -55,5 +55,12 @@ def plan_extractor(
     averaged = int(np.count_nonzero(periods * _FEWEST_TURNS * spec.sample_rate <= window))
     spec = replace(spec, min_samples=math.ceil(_SHORTEST * window))
     return Extractor(
-        spec, families, window, wavelet, level, speed, drivetrain.first_stages(averaged)
+        spec,
+        families,
+        window,
+        wavelet,
+        level,
+        speed,
+        drivetrain.first_stages(averaged),
+        "floor" in families,
     )

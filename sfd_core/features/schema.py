@@ -2,11 +2,25 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
+Indicator = Literal[
+    "crest",
+    "residual entropy",
+    "modulation",
+    "mesh fundamental",
+    "mesh overtones",
+    "tooth scatter",
+    "shaft line",
+    "impacts",
+]
+"""The kinds of feature that kinematics ties to one part, and that damage to it can only raise."""
+INDICATORS: tuple[Indicator, ...] = get_args(Indicator)
 Kind = Literal[
+    Indicator,
     "entropy",
     "spectrum",
     "noise floor",
@@ -15,13 +29,15 @@ Kind = Literal[
     "envelope level",
     "envelope spectrum",
     "kurtosis",
+    "repetition",
+    "overall",
     "mesh ambiguity",
     "mesh harmonics",
     "residual",
     "sidebands",
     "other",
 ]
-SpeedSource = Literal["unknown", "tachometer", "gear mesh", "stated", "training"]
+SpeedSource = Literal["unknown", "tachometer", "gear mesh", "stated", "training", "shaft harmonics"]
 SPEED_SOURCES: tuple[SpeedSource, ...] = get_args(SpeedSource)
 """Stored feature tables know a source by its place here, so add a new one last."""
 
@@ -34,26 +50,45 @@ class Feature:
     kind: Kind
     title: str
     point: str
-    channel: int
-    """Among the vibration channels, counted from 0."""
+    channel: int | None
+    """Among the vibration channels, counted from 0; None if it is drawn from all of them."""
     part: str
     """The part of the drivetrain that it watches, or ""."""
     is_power: bool
 
     @property
     def name(self) -> str:
-        return f"channel {self.channel + 1}: {self.title}: {self.point}"
+        channel = "all channels" if self.channel is None else f"channel {self.channel + 1}"
+        return f"{channel}: {self.title}: {self.point}"
 
 
 class Schema(tuple[Feature, ...]):
     """The features in column order."""
 
-    def columns(self, kind: Kind) -> np.ndarray:
-        return np.flatnonzero([feature.kind == kind for feature in self])
+    def columns(self, *kinds: Kind) -> np.ndarray:
+        return np.flatnonzero(np.logical_or.reduce([self._kinds == kind for kind in kinds]))
 
-    @property
+    def indicators(self, part: str, *kinds: Kind) -> np.ndarray:
+        """The columns of a part's indicators, or of those of these kinds."""
+        columns = self.columns(*(kinds or INDICATORS))
+        return columns[self._parts[columns] == part]
+
+    @cached_property
     def is_power(self) -> np.ndarray:
         return np.array([feature.is_power for feature in self], bool)
+
+    @cached_property
+    def channel(self) -> np.ndarray:
+        """Each feature's channel; 0 for those of all channels, which are never powers."""
+        return np.array([feature.channel or 0 for feature in self])
+
+    @cached_property
+    def _kinds(self) -> np.ndarray:
+        return np.array([feature.kind for feature in self])
+
+    @cached_property
+    def _parts(self) -> np.ndarray:
+        return np.array([feature.part for feature in self])
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import fft
 
 from sfd_core.drivetrain.drivetrain import Drivetrain
+from sfd_core.features.orders import OrderSpectrum, fast_length
 from sfd_core.features.schema import Kind
 from sfd_core.features.speed.angle import ShaftAngle
 
@@ -52,12 +53,14 @@ class Window:
     def spectrum(self) -> np.ndarray:
         """One-sided, scaled so that a bin's squared magnitude is its share of the mean square."""
         n = self.vibration.shape[-1]
-        ramp = np.sin(np.linspace(0, np.pi / 2, n // 32)) ** 2
-        tapered = self.vibration.astype(np.float32)
-        tapered[:, : len(ramp)] *= ramp
-        tapered[:, n - len(ramp) :] *= ramp[::-1]
-        size = 2 * fft.next_fast_len(-(-n // 2), real=True)
-        return fft.rfft(tapered, size) * np.float32(np.sqrt(2 / (n * size)))
+        size = fast_length(n)
+        return fft.rfft(taper(self.vibration, 1 / 32), size) * np.float32(np.sqrt(2 / (n * size)))
+
+    @cached_property
+    def orders(self) -> OrderSpectrum:
+        """The spectrum after angular resampling. It needs the angle."""
+        assert self.angle
+        return OrderSpectrum.of(self.vibration, self.angle)
 
     def hertz(self, low: float, high: float) -> str:
         """The name of the band between two shares of the Nyquist frequency."""
@@ -75,6 +78,7 @@ class Curve:
     points : sequence of str
         A name for each point on it.
     values : ndarray of shape (channels, len(points))
+        Or of shape (len(points),), for values that all channels give together.
     is_power : bool
         A power grows with the square of the sensor's gain, and the powers of independent sources
         add, which is what compounds are synthesised from. Other values have no unit.
@@ -116,6 +120,16 @@ def needs(*wanted: Need) -> Callable[[Family], Family]:
 
 def needs_of(family: Family) -> frozenset[Need]:
     return getattr(family, "needs", frozenset())
+
+
+def taper(signal: np.ndarray, share: float) -> np.ndarray:
+    """A copy in single precision, faded in and out over this share of its length."""
+    n = signal.shape[-1]
+    ramp = np.sin(np.linspace(0, np.pi / 2, int(n * share))) ** 2
+    tapered = signal.astype(np.float32)
+    tapered[..., : len(ramp)] *= ramp
+    tapered[..., n - len(ramp) :] *= ramp[::-1]
+    return tapered
 
 
 def band_sums(power: np.ndarray, edges: np.ndarray) -> np.ndarray:

@@ -35,7 +35,7 @@ class Scaling:
         zeros = np.zeros(len(schema), np.float32)
         bare = cls(
             is_power=schema.is_power,
-            channel=np.array([feature.channel for feature in schema]),
+            channel=schema.channel,
             levels=schema.columns("noise level"),
             typical_rpm=features.typical_rpm,
             slope=zeros,

@@ -4,7 +4,9 @@ The labels are "normal" and then the faults. `members` is (label sets, faults), 
 is the healthy one.
 """
 
+import math
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -14,6 +16,11 @@ from sfd_core.models.sbelm.coupling import fuse
 from sfd_core.models.sbelm.network import Network
 from sfd_core.models.scaling import Scaling
 from sfd_core.storage.codec import stored
+
+
+def worst_mean(values: np.ndarray, share: float) -> np.ndarray:
+    """The mean of the highest `share` of the rows."""
+    return np.sort(values, axis=0)[-math.ceil(share * len(values)) :].mean(axis=0)
 
 
 def label_scores(class_scores: np.ndarray, members: np.ndarray) -> np.ndarray:
@@ -76,7 +83,9 @@ class CalibratedScorer:
     presence: Ensemble | None
 
     def score(self, features: Features) -> np.ndarray:
-        standardised = self.scaling.standardise(features)
+        return self.probabilities(self.scaling.standardise(features))
+
+    def probabilities(self, standardised: np.ndarray) -> np.ndarray:
         return self.combinations.probabilities(
             self.pairwise.logits(standardised) if self.pairwise else None,
             self.presence.logits(standardised) if self.presence else None,
@@ -92,3 +101,26 @@ class HeldOut:
     present: np.ndarray
     recording: np.ndarray
     """The training recording that each row is a window of, or -1 for a synthetic unit."""
+    abnormal: np.ndarray | None = None
+    """Whether each row would fail even if no fault were named."""
+    unit: np.ndarray | None = None
+    """A number for each row's physical unit."""
+
+    @property
+    def truth(self) -> np.ndarray:
+        """(rows, labels), with "normal" first."""
+        return np.column_stack([~self.present.any(axis=1), self.present])
+
+    def by_recording(self, worst_share: float) -> Self:
+        """With the windows of each recording merged into one row."""
+        starts = np.flatnonzero((np.diff(self.recording, prepend=-2) != 0) | (self.recording < 0))
+
+        def merged(values: np.ndarray) -> np.ndarray:
+            return np.array(
+                [worst_mean(each, worst_share) for each in np.split(values, starts[1:])]
+            )
+
+        abnormal = None if self.abnormal is None else merged(self.abnormal) >= 0.5
+        unit = None if self.unit is None else self.unit[starts]
+        first = self.present[starts], self.recording[starts]
+        return type(self)(merged(self.scores), *first, abnormal, unit)

@@ -112,10 +112,9 @@ def _classes(labelled: pd.DataFrame, usable: pd.DataFrame) -> Iterator[Problem]:
         yield Problem("error", "", "there is no labelled recording", fix)
         return
     firsts = labelled.drop_duplicates("faults")
-    if len(firsts) == 1:
-        message = f"every recording is labelled {firsts['faults'].iloc[0]}"
-        fix = "Add both healthy and faulty recordings. Without a sheet, the top folders are labels."
-        yield Problem("error", "", message, fix)
+    if len(firsts) == 1 and (only := firsts["faults"].iloc[0]) != NORMAL:
+        fix = f"Label the healthy ones {NORMAL}. Without a sheet, the top folders are labels."
+        yield Problem("error", "", f"every recording is labelled {only}", fix)
     elif NORMAL not in set(firsts["faults"]):
         message = "no recording is labelled normal, so no gearbox can be found healthy"
         yield Problem("error", "", message, f"Add healthy recordings, or label them {NORMAL}.")

@@ -7,6 +7,8 @@ import numpy as np
 from scipy import fft
 
 from sfd_core.features.entropy.fuzzy import fuzzy_entropy
+from sfd_core.features.orders import fast_length
+from sfd_core.features.speed.angle import COMMON_SHAFT_HZ, ShaftAngle
 from sfd_core.features.wavelets import packet_bands
 from sfd_core.features.window import TOP, Curve, Window, band_envelope, band_sums, needs
 
@@ -15,7 +17,7 @@ _FLOOR_BANDS = 96
 _WIDE_EDGES = (0, *(TOP * 2.0 ** np.arange(-4, 1)))  # a band spans two of these octaves
 _ORDERS = np.r_[np.arange(0.25, 8.5, 0.5), np.geomspace(8.25, 264, 31)[1:]]
 _ENVELOPE_ORDERS = np.r_[np.geomspace(0.12, 0.9, 9), np.arange(1.1, 8.2, 0.4)]
-_COMMON_SHAFT_HZ = 20  # stands in for the speed where none is known
+_HANN_BINS = 3  # over which a line's power spreads in the order spectrum
 
 
 def packet_entropy(window: Window) -> Iterator[Curve]:
@@ -53,27 +55,47 @@ def noise_floor(window: Window) -> Iterator[Curve]:
 
 @needs("speed")
 def order_spectrum(window: Window) -> Iterator[Curve]:
-    """The spectrum over multiples of the shaft speed, where imbalance and misalignment show."""
-    assert window.angle
-    bins = window.spectrum.shape[-1] - 1
-    edges = _ORDERS * window.angle.turns_per_sample * 2 * bins
-    density = band_sums(np.abs(window.spectrum) ** 2, edges) / np.diff(_ORDERS)
-    last = max(np.count_nonzero(edges[1:] <= TOP * bins) - 1, 0)
-    density[:, last:] = density[:, [last]]  # orders out of reach must not look like silence
-    names = [f"order {order:.3g}" for order in _centres(_ORDERS)]
-    axis = "order", _centres(_ORDERS)
-    yield Curve("order spectrum", names, density, axis=axis, kind="order spectrum")
+    """The spectrum over multiples of the shaft speed, after angular resampling."""
+    orders = window.orders
+    yield _order_bands(orders.power / _HANN_BINS, 2 * orders.turns, TOP * orders.nyquist)
 
 
 @needs("speed if known")
 def envelopes(window: Window) -> Iterator[Curve]:
     """How impulsive each wide band is, and at which shaft orders its impacts repeat."""
+    return _envelopes(window, window.angle)
+
+
+@needs("speed")
+def steady_order_spectrum(window: Window) -> Iterator[Curve]:
+    """As `order_spectrum`, but at the mean speed. Models of format 1 were trained on it."""
+    assert window.angle
+    speed, bins = window.angle.turns_per_sample, window.spectrum.shape[-1] - 1
+    yield _order_bands(np.abs(window.spectrum) ** 2, speed * 2 * bins, TOP / 2 / speed)
+
+
+@needs("speed if known")
+def steady_envelopes(window: Window) -> Iterator[Curve]:
+    """As `envelopes`, but at the mean speed. Models of format 1 were trained on it."""
+    return _envelopes(window, None)
+
+
+def _order_bands(power: np.ndarray, bins_an_order: float, highest_order: float) -> Curve:
+    density = band_sums(power, _ORDERS * bins_an_order) / np.diff(_ORDERS)
+    last = max(np.count_nonzero(_ORDERS[1:] <= highest_order) - 1, 0)
+    density[:, last:] = density[:, [last]]  # orders out of reach must not look like silence
+    names = [f"order {order:.3g}" for order in _centres(_ORDERS)]
+    axis = "order", _centres(_ORDERS)
+    return Curve("order spectrum", names, density, axis=axis, kind="order spectrum")
+
+
+def _envelopes(window: Window, resample_on: ShaftAngle | None) -> Iterator[Curve]:
     bins = window.spectrum.shape[-1] - 1
     if window.angle:
         speed, axis = window.angle.turns_per_sample, ("order", _centres(_ENVELOPE_ORDERS))
     else:
-        speed = _COMMON_SHAFT_HZ / window.sample_rate
-        axis = ("Hz", _centres(_ENVELOPE_ORDERS) * _COMMON_SHAFT_HZ)
+        speed = COMMON_SHAFT_HZ / window.sample_rate
+        axis = ("Hz", _centres(_ENVELOPE_ORDERS) * COMMON_SHAFT_HZ)
     names = [f"{axis[0]} {x:.3g}" if window.angle else f"{x:.3g} Hz" for x in axis[1]]
     shares = np.array([0.5, 0.9, 0.99, 0.998])
     for low, high in zip(_WIDE_EDGES, _WIDE_EDGES[2:], strict=False):
@@ -82,11 +104,16 @@ def envelopes(window: Window) -> Iterator[Curve]:
         levels = np.sort(envelope)[:, (shares * envelope.shape[-1]).astype(int)]
         points = ["median", "top 10 %", "top 1 %", "peaks"]
         yield Curve(f"envelope of {band}", points, levels, kind="envelope level")
+        kurtosis = (envelope**2).mean(axis=-1) / (envelope.mean(axis=-1) ** 2 + 1e-300)
+        title = "envelope kurtosis (2 for noise)"
+        yield Curve(title, [band], kurtosis[:, None], is_power=False, kind="kurtosis")
+        turns = speed * 2 * bins
+        if resample_on:  # only now: the band was cut in time, where resonances stand still
+            turns = float(np.ptp(resample_on.turns))
+            envelope = resample_on.bin_means(envelope, 2 * bins, fast_length(32 * turns))
         lines = np.abs(fft.rfft(envelope, norm="forward")) ** 2
-        kurtosis = (envelope**2).mean(axis=-1, keepdims=True) / (lines[:, :1] + 1e-300)
-        yield Curve("kurtosis", [band], kurtosis, is_power=False, kind="kurtosis")
         lines[:, 0] = 0
-        repeats = np.sqrt(band_sums(lines, _ENVELOPE_ORDERS * speed * 2 * bins))
+        repeats = np.sqrt(band_sums(lines, _ENVELOPE_ORDERS * turns))
         title = f"envelope spectrum of {band}"
         yield Curve(title, names, repeats, axis=axis, kind="envelope spectrum")
 

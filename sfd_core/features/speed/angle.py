@@ -1,6 +1,6 @@
 """Where the input shaft stood at each moment, and signals resampled on that angle."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from sfd_core.features.schema import SpeedSource
 from sfd_core.jit import kernel
 
+COMMON_SHAFT_HZ = 20  # stands in for the speed where none is known
 _TAPS, _PHASES = 12, 512  # of the windowed sinc that interpolates between samples
 
 
@@ -20,6 +21,8 @@ class ShaftAngle:
     source: SpeedSource = "stated"
     mesh_ambiguity: float = 0.0
     """Where the mesh was tracked: how clear it is at an unexpected speed, against this one."""
+    clarity: float = 0.0
+    """Where it was read off the vibration: how far its harmonics stand out of the noise."""
 
     @classmethod
     def steady(
@@ -32,13 +35,38 @@ class ShaftAngle:
     def turns_per_sample(self) -> float:
         return float(np.ptp(self.turns) / np.ptp(self.positions))
 
+    def warp(self, signal: np.ndarray, n_samples: int | None = None) -> np.ndarray:
+        """(channels, n) as it would be if the shaft had turned steadily at its mean speed."""
+        turns = np.linspace(self.turns[0], self.turns[-1], n_samples or signal.shape[-1], False)
+        return interpolate(signal, np.interp(turns, self.turns, self.positions))
+
+    def bin_means(self, signal: np.ndarray, span: float, count: int) -> np.ndarray:
+        """The means over equal steps of angle, of a signal whose values cover `span` samples."""
+        turns = np.linspace(self.turns[0], self.turns[-1], count + 1)
+        edges = np.interp(turns, self.turns, self.positions) * signal.shape[-1] / span
+        sums = [
+            np.interp(edges, np.arange(len(row)) + 0.5, np.cumsum(row - row.mean()))
+            for row in signal
+        ]
+        return np.diff(sums) / np.diff(edges) + signal.mean(axis=-1, keepdims=True)
+
+    def unwarp(self, angle: Self, n_samples: int) -> Self:
+        """An angle that was found in a warped signal, in the samples of the original one."""
+        turns = self.turns[0] + angle.positions / n_samples * np.ptp(self.turns)
+        return replace(angle, positions=np.interp(turns, self.turns, self.positions))
+
     def resample(self, signal: np.ndarray, periods_per_turn: float, points: int) -> np.ndarray:
         """Cut (channels, n) into whole periods of equal angle: (channels, periods, points)."""
         periods = int(np.ptp(self.turns) * periods_per_turn)
         grid = self.turns[0] + np.arange(periods * points) / (points * periods_per_turn)
         positions = np.interp(grid, self.turns, self.positions)
-        padded = np.pad(signal.astype(np.float32), ((0, 0), (_TAPS, _TAPS)))
-        return _interpolate(padded, positions, _SINC).reshape(len(signal), periods, points)
+        return interpolate(signal, positions).reshape(len(signal), periods, points)
+
+
+def interpolate(signal: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """A band-limited (channels, n) at fractional samples from 0 to n."""
+    padded = np.pad(signal.astype(np.float32), ((0, 0), (_TAPS, _TAPS)))
+    return _interpolate(padded, positions, _SINC)
 
 
 def _sinc_table() -> np.ndarray:

@@ -8,7 +8,13 @@ from scipy import fft
 
 from sfd_core.drivetrain.components import GearPair
 from sfd_core.features.speed.angle import ShaftAngle
-from sfd_core.features.speed.mesh import FEWEST_ENGAGEMENTS, angle_from_mesh, whiten
+from sfd_core.features.speed.mesh import (
+    CLEAR_HARMONICS,
+    FEWEST_ENGAGEMENTS,
+    angle_from_harmonics,
+    angle_from_mesh,
+    whiten,
+)
 from sfd_core.features.tsa import split_tsa
 
 _CLEAR = 1.25  # mesh ambiguity; half the true speed shares every second harmonic, so 1 is usual
@@ -17,6 +23,7 @@ _NEARLY_ALL = 0.8
 _SPEED_ERROR = 1.04  # between units on one bench
 _ENGAGEMENTS_TO_SEARCH = 60  # in a signal; fewer give no sharp lines
 _HIGHEST_MESH = 0.2  # in cycles per sample, so that two harmonics are recorded
+_USUAL_SHAFT_HZ = 8, 100
 _SMALLEST_GEAR, _LARGEST_GEAR = 5, 120
 _PERIODIC = 0.07  # the mean log of a synchronous average's energy over what chance would give
 _STAND_IN = 12.0  # teeth, until they are known; it sets how quickly tracking follows the speed
@@ -54,6 +61,30 @@ def find_speed(
     if follow(signals, mesh_orders, 2 * speed * relative, _AS_CLEAR):
         return 2 * speed
     return speed if follow(signals, mesh_orders, speed * relative) else None
+
+
+def find_speeds(
+    signals: list[np.ndarray], mesh_orders: tuple[float, ...], sample_rate: float
+) -> np.ndarray | None:
+    """The speeds that the signals clearly show, by their meshes or the shaft's harmonics."""
+    slowest, fastest = np.divide(_USUAL_SHAFT_HZ, sample_rate)
+    if not mesh_orders:
+        angles = [angle_from_harmonics(signal, slowest, fastest) for signal in signals]
+        speeds = np.array([a.turns_per_sample for a in angles if a.clarity > CLEAR_HARMONICS])
+        # A damaged bearing has harmonics of its own, so only a speed that most share is believed.
+        alike = np.abs(np.log(speeds[:, None] / speeds)) < np.log(_SPEED_ERROR)
+        most = alike.sum(axis=1).max(initial=0)
+        return speeds[alike[alike.sum(axis=1).argmax()]] if 2 * most > len(signals) else None
+    fastest = min(fastest, _HIGHEST_MESH / max(mesh_orders))
+    if fastest < 2 * slowest:
+        return None
+    angles = [angle_from_mesh(signal, mesh_orders, slowest, fastest) for signal in signals]
+    speeds = np.array([angle.turns_per_sample for angle in angles])
+    return (
+        np.quantile(speeds, [0.1, 0.9], method="nearest")
+        if follow(signals, mesh_orders, speeds)
+        else None
+    )
 
 
 def find_gear_pair(signals: list[np.ndarray], speeds: np.ndarray | None) -> GearPair | None:

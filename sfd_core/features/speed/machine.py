@@ -12,7 +12,7 @@ from sfd_core.data.dataset.table import Dataset
 from sfd_core.data.quality import SignalSpec, prepare
 from sfd_core.drivetrain.drivetrain import Drivetrain
 from sfd_core.errors import RecordingError
-from sfd_core.features.speed.discovery import find_gear_pair, find_speed, follow
+from sfd_core.features.speed.discovery import find_gear_pair, find_speed, find_speeds, follow
 from sfd_core.features.speed.resolve import SpeedPlan
 from sfd_core.storage.codec import decode, to_json
 
@@ -26,9 +26,9 @@ def identify_machine(
     drawn, stated = dataset.setup.drivetrain, training["rpm"].dropna()
     # Not the extremes: one mistyped speed must not decide the window.
     low, high = stated.quantile([0.03, 0.97], interpolation="nearest").tolist()
-    plan = SpeedPlan((low, high)) if len(stated) else None
+    plan = SpeedPlan((low, high), tracks=True) if len(stated) else None
     if dataset.setup.tacho and (drawn.stages or not plan):
-        return drawn, plan or SpeedPlan(None)
+        return drawn, plan or SpeedPlan(None, tracks=True)
     signals, rpm = _sample(dataset, training.loc[stated.index] if plan else training, spec)
     if not signals:
         return drawn, plan
@@ -39,7 +39,15 @@ def identify_machine(
         return bool(follow(signals, drivetrain.mesh_orders, speeds))
 
     def found(drivetrain: Drivetrain, found_rpm: float) -> tuple[Drivetrain, SpeedPlan]:
-        return drivetrain, plan or SpeedPlan((found_rpm, found_rpm), guessed=not drawn.stages)
+        return drivetrain, plan or SpeedPlan((found_rpm, found_rpm), not drawn.stages, tracks=True)
+
+    def varied() -> SpeedPlan | None:
+        """Each recording's own speed, where no mesh gives one that all have in common."""
+        if not (drawn.stages or drawn.bearings):  # nothing would tell a shaft from its harmonics
+            return None
+        speeds = find_speeds(signals, drawn.mesh_orders, spec.sample_rate)
+        rounded = None if speeds is None else np.round(speeds / per_rpm, -1)
+        return None if rounded is None else SpeedPlan((rounded.min(), rounded.max()), tracks=True)
 
     if drawn.stages and plan and fits(drawn, 0):
         return drawn, plan
@@ -52,11 +60,11 @@ def identify_machine(
         pair = find_gear_pair(signals, rpm * per_rpm if plan else None)
         # Stated teeth give way only to a clear mesh that contradicts them.
         if not pair or (drawn.stages and pair.mesh_order == drawn.mesh_orders[0]):
-            return drawn, plan
+            return drawn, plan or varied()
         drivetrain = replace(drawn.first_stages(1), stages=(pair,))
     if not plan:
         if not (speed := find_speed(signals, drivetrain.mesh_orders, ones)):
-            return Drivetrain(), None
+            return (drawn, plan) if (plan := varied()) else (drawn.first_stages(0), None)
         found_rpm = float(round(speed / per_rpm))
     cache.put({key: to_json((drivetrain, found_rpm)).encode()})
     return found(drivetrain, found_rpm)

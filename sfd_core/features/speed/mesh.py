@@ -1,13 +1,20 @@
-"""The shaft's angle from the gear mesh, for a machine that runs at a nearly steady speed."""
+"""The shaft's angle from the harmonics of a gear mesh or of the shaft, at a nearly steady speed."""
+
+from dataclasses import replace
 
 import numpy as np
 from scipy import fft
 
+from sfd_core.features.floor import over_floor
 from sfd_core.features.speed.angle import ShaftAngle
 
 FEWEST_ENGAGEMENTS = 16  # of teeth in a window, to track their mesh
+CLEAR_HARMONICS = 4.2  # standard deviations; in noise the best of a search stays below 4
 _HARMONICS = 12  # the fundamental alone is often too weak
 _SEARCH_FACTOR = 2.5  # how far beyond the expected speeds to look for a clearer mesh
+_CLEAR_LINE = (
+    3.5  # log of a line over its floor, 15 dB; a louder one is no surer, as hum is loud too
+)
 _SPEED_STEP = 1.5e-3  # half the width that a wandering speed gives a harmonic
 
 
@@ -32,7 +39,26 @@ def angle_from_mesh(
     lead = _phase_lead(harmonics, block=max(round(order), 4))
     tooth = np.arange(len(lead)) + 0.5
     turns = np.maximum.accumulate(tooth + lead) / order
-    return ShaftAngle(turns, tooth / (speed * order), "gear mesh", float(ambiguity))
+    return ShaftAngle(
+        turns, tooth / (speed * order), "gear mesh", float(ambiguity), float(clarity[best])
+    )
+
+
+def angle_from_harmonics(vibration: np.ndarray, slowest: float, fastest: float) -> ShaftAngle:
+    """The steady speed whose harmonics stand out most. Its clarity is in standard deviations."""
+    n = vibration.shape[-1]
+    tapered = (vibration * np.hanning(n)).astype(np.float32)
+    low, high = np.log([slowest / _SEARCH_FACTOR, fastest * _SEARCH_FACTOR])
+    speeds = np.exp(np.arange(low, high, _SPEED_STEP / 2))
+    size = fft.next_fast_len(4 * n, real=True)  # interpolated, to read the lines between bins
+    lines = np.outer(speeds, np.arange(1, _HARMONICS + 1)) * size
+    power = np.abs(fft.rfft(tapered, size)[:, : int(lines.max()) + 1]) ** 2
+    level = np.log1p(over_floor(power, round(2 * fastest * size)).mean(axis=0))
+    level = np.minimum(level, _CLEAR_LINE)
+    evidence = np.interp(lines, np.arange(len(level)), level, right=level.mean()).sum(axis=1)
+    evidence = (evidence - np.median(evidence)) / (np.sqrt(_HARMONICS) * level.std() + 1e-9)
+    best = np.where((slowest <= speeds) & (speeds <= fastest), evidence, -np.inf).argmax()
+    return replace(ShaftAngle.steady(speeds[best], n, "shaft harmonics"), clarity=evidence[best])
 
 
 def whiten(spectrum: np.ndarray) -> np.ndarray:

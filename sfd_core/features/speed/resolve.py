@@ -2,17 +2,27 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from sfd_core.data.quality import Measurement
 from sfd_core.data.setup import Tacho
 from sfd_core.drivetrain.drivetrain import Drivetrain
 from sfd_core.errors import RecordingError
+from sfd_core.features.schema import SpeedSource
 from sfd_core.features.speed.angle import ShaftAngle
-from sfd_core.features.speed.mesh import FEWEST_ENGAGEMENTS, angle_from_mesh
-from sfd_core.features.speed.tachometer import angle_from_tacho
+from sfd_core.features.speed.mesh import (
+    CLEAR_HARMONICS,
+    FEWEST_ENGAGEMENTS,
+    angle_from_harmonics,
+    angle_from_mesh,
+)
+from sfd_core.features.speed.sweep import STEADY, follow_sweep
+from sfd_core.features.speed.tachometer import angle_from_tacho, smoothed
 from sfd_core.features.window import TOP
 from sfd_core.storage.codec import stored
 
 STATED_ERROR = 1.06  # by which factor a stated speed may be off, as with a motor's slip
+_CLEARER = 1.5  # how much clearer the harmonics must be along a sweep than at a steady speed
 
 
 @stored("speed plan")
@@ -24,6 +34,8 @@ class SpeedPlan:
     """The speeds of the training recordings, if they are known."""
     guessed: bool = False
     """Both teeth and speed were read off the vibration, so its rpm may not be the input shaft's."""
+    tracks: bool = False
+    """Whether it follows sweeps and shaft harmonics. Models of format 1 were trained without."""
 
     def resolve(
         self, window: Measurement, tacho: Tacho | None, drivetrain: Drivetrain
@@ -32,25 +44,47 @@ class SpeedPlan:
 
         1. The tachometer.
         2. The gear mesh, near the stated speed, or among the trained speeds if none is stated.
-        3. The stated speed, or the one trained speed, taken as steady.
+        3. The shaft's own harmonics, in the same range.
+        4. The stated speed, or the one trained speed, taken as steady.
         """
         if tacho and window.tacho is not None:  # noqa: SIM102 (two separate questions)
             if angle := angle_from_tacho(window.tacho, tacho.pulses_per_rev):
-                return angle
+                return smoothed(angle) if self.tracks else angle
         bounds = self._expected_rpm(window.stated_rpm, drivetrain)
         slow, fast = (rpm / 60 / window.sample_rate for rpm in bounds)
         if fast > TOP / 2:
             raise RecordingError(f"at {bounds[1]:,.0f} rpm the shaft outruns the sample rate")
         n = window.vibration.shape[-1]
         audible = [o for o in drivetrain.mesh_orders if FEWEST_ENGAGEMENTS / n < o * slow < TOP / 2]
-        if audible:
-            search = slow / STATED_ERROR, fast * STATED_ERROR
-            return angle_from_mesh(window.vibration, tuple(audible), *search)
+        if audible or (self.tracks and slow * n > FEWEST_ENGAGEMENTS):
+            margin = STATED_ERROR * (1.02 if self.tracks else 1)  # 6 % too low is a factor of 1.064
+            angle = self._from_vibration(
+                window.vibration, (*audible,), slow / margin, fast * margin
+            )
+            if audible or angle.clarity > CLEAR_HARMONICS:
+                return angle
         if fast > slow * STATED_ERROR:
             raise RecordingError("it states no rpm, and the model was trained at several speeds")
-        return ShaftAngle.steady(
-            (slow + fast) / 2, n, "stated" if window.stated_rpm else "training"
-        )
+        source: SpeedSource = "stated" if window.stated_rpm else "training"
+        return ShaftAngle.steady((slow + fast) / 2, n, source)
+
+    def _from_vibration(
+        self, vibration: np.ndarray, mesh_orders: tuple[float, ...], slowest: float, fastest: float
+    ) -> ShaftAngle:
+        def steady(signal: np.ndarray, slowest: float, fastest: float) -> ShaftAngle:
+            if mesh_orders:
+                return angle_from_mesh(signal, mesh_orders, slowest, fastest)
+            return angle_from_harmonics(signal, slowest, fastest)
+
+        angle = steady(vibration, slowest, fastest)
+        if self.tracks and (
+            sweep := follow_sweep(vibration, mesh_orders or (1,), slowest, fastest)
+        ):
+            mean = sweep.turns_per_sample
+            along = steady(sweep.warp(vibration), mean / STEADY, mean * STEADY)
+            if along.clarity > _CLEARER * angle.clarity:
+                return sweep.unwarp(along, vibration.shape[-1])
+        return angle
 
     def _expected_rpm(self, stated: float | None, drivetrain: Drivetrain) -> tuple[float, float]:
         if stated and not self.guessed:

@@ -1,5 +1,7 @@
 """The shaft's angle from a tachometer's pulses."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sfd_core.features.speed.angle import ShaftAngle
@@ -23,3 +25,18 @@ def angle_from_tacho(tacho: np.ndarray, pulses_per_rev: float) -> ShaftAngle | N
     marks = max(round(pulses_per_rev), 1)
     edges = np.convolve(edges, np.ones(marks) / marks, "valid")
     return ShaftAngle(np.arange(len(edges)) / pulses_per_rev, edges, "tachometer")
+
+
+def smoothed(angle: ShaftAngle) -> ShaftAngle:
+    """With cubic curves between the pulses, as straight lines would lag in a run-up."""
+    pulses = len(angle.turns)
+    steps = np.arange(0, pulses - 0.99, 1 / 8)
+    first = np.clip(steps.astype(int) - 1, 0, pulses - 4)
+    t, (a, b, c, d) = steps - first, angle.positions[first + np.arange(4)[:, None]]
+    # Newton's polynomial through the four nearest pulses.
+    positions = a + t * (
+        b - a + (t - 1) / 2 * (c - 2 * b + a + (t - 2) / 3 * (d - 3 * (c - b) - a))
+    )
+    return replace(
+        angle, turns=np.interp(steps, np.arange(pulses), angle.turns), positions=positions
+    )

@@ -1,0 +1,157 @@
+"""Whether a recording is of this machine at all, running and measured as it was in training.
+
+Each test sets the recording's spectra against those of a healthy unit at its speed. They need
+nothing but the feature families `spectrum`, `floor` and `gears`, so they guard older models too.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+
+from sfd_core.errors import RecordingError
+from sfd_core.features.extractor import Extractor
+from sfd_core.features.schema import Features, Kind
+from sfd_core.features.window import TOP
+from sfd_core.models.reference import decibels
+
+_FEATURELESS = 0.35  # of the healthy spectrum's roughness, and of its mesh lines' height
+_CLEAR_MESH = 12.0  # dB over the floor; a fainter healthy mesh proves nothing by being absent
+_CHANGED_GAIN = 2.5  # dB, in nine of ten bands
+_SWAPPED = 0.4  # how well the channels' difference must match a known one upside down
+_NOISE_HEIGHT = 5.0  # dB over the floor, at which the search for a mesh finds lines in plain noise
+_WEAK_MESH, _WEAK_BANDS = 6.0, 8.0  # dB below healthy; a load that matters changes them by more
+_WEAKER_AT_A_NEW_SPEED = 25.0  # dB more, for each unit of log speed beyond the trained ones
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """`expected` is what healthy units show in each window of the recording, in decibels."""
+
+    features: Features
+    expected: np.ndarray
+    extractor: Extractor
+
+    def require_a_machine(self) -> None:
+        """Raise RecordingError for plain noise, in which any fault might seem to show."""
+        lines = [np.diff(each, 2).std(axis=1) for each in self._curves("spectrum") if each.size]
+        humps = [
+            _about_a_slope(each).std(axis=1) for each in self._curves("noise floor") if each.size
+        ]
+        flat = lines and humps and all((a < _FEATURELESS * b).all() for a, b in (lines, humps))
+        found_mesh, usual_mesh = self._mesh_heights()
+        silent = usual_mesh > _CLEAR_MESH and found_mesh < _FEATURELESS * usual_mesh
+        if flat or silent:
+            lacking = "the gear mesh" if silent else "the resonances and lines of this machine"
+            raise RecordingError(
+                f"it lacks {lacking}: no machine is running, or the sensor is not on it"
+            )
+
+    def require_cables_in_order(self, trained_floors: np.ndarray | None) -> None:
+        """`trained_floors` holds the noise floor of each label set, if the model has kept them."""
+        found, usual = self._curves("noise floor")
+        known = [
+            usual,
+            *([] if trained_floors is None else trained_floors.reshape(-1, *usual.shape)),
+        ]
+        for one, other in combinations(range(len(found)) if found.size else (), 2):
+            # A fault changes what drives both sensors, but hardly how the two differ.
+            likeness = [_likeness(found[one] - found[other], k[one] - k[other]) for k in known]
+            if -min(likeness) > max(_SWAPPED, max(likeness) + _SWAPPED / 2):
+                names = self.extractor.spec.channel_names
+                raise RecordingError(
+                    f"{names[one]} and {names[other]} look swapped: check the cables"
+                )
+
+    def require_its_usual_work(self, beyond: float) -> None:
+        """Raise RecordingError if it is much quieter than healthy units: damage could hide."""
+        allowance = _WEAKER_AT_A_NEW_SPEED * beyond
+        tests: list[tuple[Kind, str, float]] = [
+            ("mesh harmonics", "its gear mesh is", _WEAK_MESH),
+            ("spectrum", "much of its spectrum is", _WEAK_BANDS),
+        ]
+        for kind, what, least in tests:
+            found, usual = self._curves(kind)
+            if not found.size:
+                continue
+            falls = usual - found
+            fall = (
+                falls.mean() if kind == "mesh harmonics" else np.quantile(falls, 0.75, axis=1).max()
+            )
+            if fall > least + allowance:
+                raise RecordingError(
+                    f"{what} {fall:.0f} dB below that of the healthy units, so a fault might not "
+                    "show: check the load, and the sensor's mounting"
+                )
+
+    @cached_property
+    def gains(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each channel's change in dB: the median, and the part that nearly all bands share."""
+        found, usual = np.dstack([self._curves("spectrum"), self._curves("noise floor")])
+        if not found.size:
+            return np.zeros(len(found)), np.zeros(len(found))
+        low, median, high = np.quantile(found - usual, [0.1, 0.5, 0.9], axis=1)
+        shared = np.clip(0, low, high)
+        return median, np.where(np.abs(shared) > _CHANGED_GAIN, shared, 0)
+
+    def with_gain_undone(self, gains: np.ndarray) -> Features:
+        schema = self.extractor.schema
+        factors = np.where(schema.is_power, 10 ** (-gains[schema.channel] / 10), 1)
+        return replace(self.features, values=(self.features.values * factors).astype(np.float32))
+
+    def gain_error(self) -> RecordingError:
+        median, shared = self.gains
+        channel = int(np.abs(shared).argmax())
+        factor = 10 ** (abs(median[channel]) / 20)
+        return RecordingError(
+            f"the level of {self.extractor.spec.channel_names[channel]} is {factor:.3g} times "
+            f"{'above' if median[channel] > 0 else 'below'} that of the healthy units in every "
+            "band: check the sensor, its gain and the unit (signal_unit in dataset.toml)"
+        )
+
+    @cached_property
+    def _typical(self) -> np.ndarray:
+        """(2, features): the recording's median window, and a healthy one."""
+        return np.median([decibels(self.features), self.expected], axis=1)
+
+    def _curves(self, kind: Kind) -> np.ndarray:
+        """(2, channels, points): the recording's curves of this kind, and the healthy ones."""
+        schema = self.extractor.schema
+        columns = schema.columns(kind)
+        columns = columns[np.argsort(schema.channel[columns], kind="stable")]
+        channels = self.extractor.spec.n_channels
+        return self._typical[:, columns].reshape(2, channels, len(columns) // channels)
+
+    def _mesh_heights(self) -> np.ndarray:
+        """By how many dB the clearer half of the mesh lines stands over the floor: found, usual."""
+        lines, floor, extractor = (
+            self._curves("mesh harmonics"),
+            self._curves("noise floor"),
+            self.extractor,
+        )
+        if not (lines.size and floor.size):
+            return np.zeros(2)
+        meshes = extractor.drivetrain.mesh_orders
+        orders = np.outer(meshes, np.arange(lines.shape[-1] // len(meshes)) + 1).ravel()
+        share = orders * self.features.typical_rpm / 60 / (TOP * extractor.spec.sample_rate / 2)
+        under = floor[..., (share[share < 1] * floor.shape[-1]).astype(int)]
+        heights = lines[..., share < 1] - under + 10 * np.log10(extractor.window)
+        if not heights.size:
+            return np.zeros(2)
+        ranked = np.sort(heights.reshape(2, -1))
+        return ranked[:, ranked.shape[1] // 2 :].mean(axis=1) - _NOISE_HEIGHT
+
+
+def _about_a_slope(floor: np.ndarray) -> np.ndarray:
+    """What is left of (channels, bands) beyond the even slope of white, pink or brown noise."""
+    octave = np.log(np.arange(floor.shape[-1]) + 1)
+    return floor - np.polynomial.polynomial.polyval(
+        octave, np.polynomial.polynomial.polyfit(octave, floor.T, 1)
+    )
+
+
+def _likeness(one: np.ndarray, other: np.ndarray) -> float:
+    """The correlation of two curves in their broad shape and in their fine structure alike."""
+    pairs = (one - one.mean(), other - other.mean()), (np.diff(one), np.diff(other))
+    return float(np.mean([a @ b / (np.sqrt((a @ a) * (b @ b)) + 1e-9) for a, b in pairs]))

@@ -1,0 +1,86 @@
+"""How far the broad spectra rise above healthy: it catches what no part's indicators show."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from sfd_core.features.schema import Features, Schema
+from sfd_core.models.inspection import TREND_ERROR
+from sfd_core.models.limits import Prior, upper_limit
+from sfd_core.models.reference import HealthyReference, decibels
+from sfd_core.storage.codec import stored
+
+_BAND = Prior(0, 2.0, 2.5)
+_IMPACTS = Prior(0, 1.5, 3.5)
+_LEAST_SPREAD = 0.5  # dB; a band differs by more after any remounting of the sensor
+_STRONGEST = 6  # features that make up a distance: a fault may show in only a few
+_LEAST_LIMIT = 4.0
+_DISTANCE = Prior(0, 0.5, 0)  # in standard deviations
+
+
+@stored("anomaly")
+@dataclass(frozen=True, eq=False)
+class Anomaly:
+    """Each array has one entry for each watched column, in decibels."""
+
+    columns: np.ndarray
+    spread: np.ndarray
+    between_speeds: np.ndarray
+    masked: np.ndarray
+    limit: float
+    typical: float
+    """The median deviation of held-out healthy units."""
+
+    @classmethod
+    def fit(
+        cls,
+        healthy: Features,
+        rise: np.ndarray,
+        units: int,
+        reference: HealthyReference,
+        schema: Schema,
+        risk: float,
+    ) -> Self:
+        """From the rises of held-out healthy units."""
+        columns = schema.columns("spectrum", "noise floor", "envelope level", "repetition")
+        power = schema.is_power[columns]
+        of_units, of_speeds = (np.where(power, _BAND[at], _IMPACTS[at]) for at in (1, 2))
+        x, offsets = rise[:, columns], reference.offsets[:, columns]
+        reach = 4 * np.maximum(1.4826 * np.median(np.abs(x), axis=0), of_units)
+        variance = (np.clip(x, -reach, reach) ** 2).mean(axis=0)
+        spread = np.sqrt(variance + of_units**2 / units + np.where(power, _LEAST_SPREAD, 0.8) ** 2)
+        between = np.sqrt(((offsets**2).sum(axis=0) + of_speeds**2) / max(len(offsets) - 1, 1))
+        masked = np.isin(columns, schema.columns("spectrum", "noise floor"))
+        distances = _distance(_over_mask(rise, healthy, columns, masked) / spread)
+        limit = max(upper_limit(distances, units, risk, _DISTANCE)[0], _LEAST_LIMIT)
+        return cls(columns, spread, between, masked, limit, float(np.median(distances)) / limit)
+
+    def sigmas(
+        self, rise: np.ndarray, features: Features, reference: HealthyReference
+    ) -> np.ndarray:
+        """(windows, watched columns) in the standard deviations of healthy units at that speed."""
+        new, beyond = (each[:, None] for each in reference.novelty(features))
+        unsure = np.hypot(new, beyond * TREND_ERROR) * self.between_speeds
+        return _over_mask(rise, features, self.columns, self.masked) / np.hypot(self.spread, unsure)
+
+    def deviation(
+        self, rise: np.ndarray, features: Features, reference: HealthyReference
+    ) -> np.ndarray:
+        """For each window, its distance from healthy; 1 is the limit."""
+        return _distance(self.sigmas(rise, features, reference)) / self.limit
+
+
+def _distance(sigmas: np.ndarray) -> np.ndarray:
+    """Damage adds power, so only rises count."""
+    return np.sort(sigmas)[:, -_STRONGEST:].sum(axis=1) / _STRONGEST
+
+
+def _over_mask(
+    rise: np.ndarray, features: Features, columns: np.ndarray, masked: np.ndarray
+) -> np.ndarray:
+    """A band must exceed its healthy neighbours too, as a small change of speed moves lines."""
+    found = decibels(features)[:, columns]
+    expected = found - rise[:, columns]
+    mask = np.maximum.reduce([np.roll(expected, shift, axis=1) for shift in (-1, 0, 1)])
+    return found - np.where(masked, mask, expected)

@@ -1,0 +1,113 @@
+"""The scorer of `auto`: each label by its part's indicators, and by broad features where needed."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit
+
+from sfd_core.features.schema import Features
+from sfd_core.models.anomaly import Anomaly
+from sfd_core.models.inspection import Inspection, Inspector
+from sfd_core.models.recognition import Recogniser
+from sfd_core.models.scorers import CalibratedScorer
+from sfd_core.storage.codec import stored
+
+SURE = 12.0  # log-odds, at which any one kind of evidence is cut off
+_ODDS_A_UNIT = 5.0  # one unit allows a probability of 0.93, and twenty allow 0.99
+_RECOGNISED = 9.0  # log-odds for a recognised unit's own faults, and against all others
+LOG_ODDS_A_LIMIT = 10.0  # of being abnormal, for a deviation of one whole limit more
+_ABNORMAL = 4.0  # the most log-odds that being abnormal gives a label
+_VETO_MARGIN = 3.0  # log-odds by which the broad features may outbid a part that always shows
+
+
+@stored("head")
+@dataclass(frozen=True)
+class Head:
+    """How one label is decided. Detectors are given by their places in the inspector."""
+
+    label: str
+    detectors: tuple[int, ...] = ()
+    explainers: tuple[int, ...] | None = None
+    """For a label that shows no line: it is named for what is abnormal and none of these finds."""
+    broad_share: float = 0.0
+    """The weight of the broad features' log-odds; the rest goes to the above."""
+    veto: bool = False
+    """Whether it goes unnamed while its part looks healthy or, without one, an explainer fires."""
+    units: int = 0
+    """How many units with this label were seen."""
+
+
+class Signs(NamedTuple):
+    """What the heads go by; each has one row a window."""
+
+    rise: np.ndarray
+    """(windows, features) decibels above healthy."""
+    inspection: Inspection
+    deviation: np.ndarray
+    broad: np.ndarray
+    """(windows, labels) probabilities from the broad features; 0 for a label never recorded."""
+    recognised: np.ndarray
+    """(windows, labels) from -1 to 1: whether a recognised unit has the label."""
+
+
+@stored("hybrid")
+@dataclass(frozen=True, eq=False)
+class HybridScorer:
+    inspector: Inspector
+    anomaly: Anomaly
+    heads: tuple[Head, ...]
+    broad: CalibratedScorer | None = None
+    recogniser: Recogniser | None = None
+
+    def signs(self, features: Features) -> Signs:
+        reference = self.inspector.reference
+        rise = reference.rise(features)
+        broad, recognised = np.zeros((2, len(features), len(self.heads)))
+        if self.broad:
+            taught = [head.units > 0 for head in self.heads]
+            standardised = self.broad.scaling.standardise(features)
+            broad[:, taught] = self.broad.probabilities(standardised)[:, 1:]
+            if self.recogniser:
+                recognised[:, taught] = self.votes(self.recogniser(standardised))
+        deviation = self.anomaly.deviation(rise, features, reference)
+        return Signs(rise, self.inspector.inspect(features, rise), deviation, broad, recognised)
+
+    def votes(self, recognised_sets: np.ndarray) -> np.ndarray:
+        assert self.broad
+        members = self.broad.combinations.members[: recognised_sets.shape[1]]
+        return recognised_sets @ (2.0 * members - 1)
+
+    def log_odds(self, signs: Signs) -> np.ndarray:
+        """(windows, labels)"""
+        columns = [head_log_odds(at, self.heads, signs) for at in range(len(self.heads))]
+        blended = np.reshape(columns, (len(columns), len(signs.deviation))).T
+        return blended + _RECOGNISED * signs.recognised
+
+    def probabilities(self, signs: Signs) -> np.ndarray:
+        """(windows, 1 + labels), with "normal" first."""
+        faults = self.tempered(self.log_odds(signs))
+        return np.column_stack([(1 - faults).prod(axis=1), faults])
+
+    def tempered(self, log_odds: np.ndarray) -> np.ndarray:
+        """Probabilities that are no surer of a fault than its number of units allows."""
+        surest = np.log(_ODDS_A_UNIT * (np.array([head.units for head in self.heads]) + 1.5))
+        return expit(np.where(log_odds > 0, surest * np.tanh(log_odds / surest), log_odds))
+
+
+def head_log_odds(at: int, heads: tuple[Head, ...], signs: Signs) -> np.ndarray:
+    head, found = heads[at], signs.inspection.log_odds
+    own = found[:, head.detectors].max(axis=1, initial=-SURE).clip(max=SURE)
+    broad = logit(signs.broad[:, at].clip(expit(-SURE), expit(SURE)))
+    if head.explainers is None:
+        blend = (1 - head.broad_share) * own + head.broad_share * broad
+        return np.minimum(blend, own + _VETO_MARGIN) if head.veto else blend
+    # Of several labels that show no line, only the one that the broad features prefer is named.
+    without_lines = signs.broad[:, [other.explainers is not None for other in heads]]
+    preferred = signs.broad[:, at] >= without_lines.max(axis=1)
+    abnormal = (LOG_ODDS_A_LIMIT * (signs.deviation - 1)).clip(-SURE, _ABNORMAL)
+    unexplained = -found[:, head.explainers].max(axis=1, initial=-SURE)
+    blend = (1 - head.broad_share) * np.where(
+        preferred, abnormal, -_ABNORMAL
+    ) + head.broad_share * broad
+    return np.maximum(own, np.minimum(blend, unexplained) if head.veto else blend)

@@ -1,0 +1,63 @@
+"""Each part against its healthy reference: the half of `auto` that needs no faulty recording."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from sfd_core.features.schema import Features
+from sfd_core.models.detectors import Detector
+from sfd_core.models.limits import Prior
+from sfd_core.models.reference import HealthyReference
+from sfd_core.storage.codec import stored
+
+SIGMAS_OF_A_NEW_SPEED = 3.0
+TREND_ERROR = 3.0  # times `between_speeds`, for each unit of log speed beyond the known ones
+LOG_ODDS_A_SIGMA = 2.0
+_SPILLS_FROM = 3.0  # dB; a smaller rise is no damage, and spills nothing
+
+
+class Inspection(NamedTuple):
+    """Each is (windows, detectors)."""
+
+    decibels: np.ndarray
+    log_odds: np.ndarray
+
+
+@stored("inspector")
+@dataclass(frozen=True, eq=False)
+class Inspector:
+    reference: HealthyReference
+    detectors: tuple[Detector, ...]
+
+    def inspect(self, features: Features, rise: np.ndarray | None = None) -> Inspection:
+        """The log-odds are 0 at a limit, which is higher at a speed that no healthy unit ran at."""
+        decibels = self.decibels(self.reference.rise(features) if rise is None else rise)
+        limit, spread, between, prior = self._table
+        new, beyond = (each[:, None] for each in self.reference.novelty(features))
+        unsure = np.hypot(new * between, beyond * TREND_ERROR * prior)
+        widened = limit + np.hypot(limit, SIGMAS_OF_A_NEW_SPEED * unsure) - np.abs(limit)
+        log_odds = LOG_ODDS_A_SIGMA * (decibels - widened) / np.hypot(spread, unsure)
+        return Inspection(decibels, log_odds)
+
+    def raw(self, rise: np.ndarray) -> np.ndarray:
+        return np.reshape([detector(rise) for detector in self.detectors], (-1, len(rise))).T
+
+    def decibels(self, rise: np.ndarray) -> np.ndarray:
+        """Each detector's rise, less what the damage of other parts spills into it."""
+        raw = self.raw(rise)
+        return raw - ((raw[:, None, :] - _SPILLS_FROM) * self._spills).max(axis=-1, initial=0)
+
+    @cached_property
+    def _spills(self) -> np.ndarray:
+        shares = [[d.spill * (o.part in d.rivals) for o in self.detectors] for d in self.detectors]
+        return np.reshape(shares, (len(shares), len(shares)))
+
+    @cached_property
+    def _table(self) -> np.ndarray:
+        rows = [
+            (d.limit, d.spread, d.between_speeds, Prior(*d.prior).between_speeds)
+            for d in self.detectors
+        ]
+        return np.reshape(rows, (-1, 4)).T

@@ -1,0 +1,138 @@
+"""What healthy units show at a given speed, load and sensor gain, in decibels."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from sfd_core.features.schema import INDICATORS, Features, Schema
+from sfd_core.models.examples import speed_steps
+from sfd_core.storage.codec import stored
+
+_CELL = 0.06  # the widest range of speeds, in their logarithm, that counts as one speed
+_REACH = 0.07  # how far in speed a resonance's effect on a line carries
+_TREND_PRIOR = 0.1  # speeds that vary by less say little about a trend
+_GAIN_MARGIN = 2.0  # dB beyond the healthy units' gains that are still put down to the sensor
+_LOAD_MARGIN = 0.5  # the same for load, in standard deviations
+_ROWS_A_FACTOR, _MOST_FACTORS = 5, 2
+_UNSEEN_SPREAD = 2.0  # dB; it counts as one more recording, so one alone has a spread too
+_STRAY = 4.0  # robust standard deviations; one faulty unit labelled healthy must not count more
+
+
+def decibels(features: Features) -> np.ndarray:
+    return 10 * np.log10(np.maximum(features.values, np.float32(1e-36)))
+
+
+@stored("reference")
+@dataclass(frozen=True, eq=False)
+class HealthyReference:
+    """A recording's load and gains are not stated, so they are fitted to it as factors.
+
+    No factor may go far beyond what healthy units showed, so none can explain a fault away.
+    """
+
+    speeds: np.ndarray
+    """(cells,) the logarithm of each rpm at which healthy units ran; 0 if speeds are unknown."""
+    centre: np.ndarray
+    slope: np.ndarray
+    """(features,) the trend with the logarithm of the speed."""
+    offsets: np.ndarray
+    """(cells, features) what each speed adds to the trend, as lines meet resonances."""
+    anchors: np.ndarray
+    """The columns that the factors are fitted to."""
+    anchor_spread: np.ndarray
+    loadings: np.ndarray
+    """(factors, features): first each channel's gain, then what varies most besides: the load."""
+    factor_range: np.ndarray
+    """(2, factors)"""
+    spread: np.ndarray
+    """(features,) how much healthy units differ besides."""
+
+    @classmethod
+    def fit(cls, healthy: Features, schema: Schema) -> Self:
+        values, speed = decibels(healthy), _log_speed(healthy)
+        cell = _cells(healthy.rpm, speed)
+        speeds = np.array([speed[cell == each].mean() for each in range(cell.max() + 1)])
+        medians = np.array([np.median(values[cell == each], axis=0) for each in range(len(speeds))])
+        values = medians[cell] + _without_strays(values - medians[cell])
+        means = np.array([values[cell == each].mean(axis=0) for each in range(len(speeds))])
+        varied, centre = speeds - speeds.mean(), means.mean(axis=0)
+        slope = varied @ means / (varied @ varied + _TREND_PRIOR**2)
+        offsets = means - centre - np.outer(varied, slope)
+
+        anchors = schema.columns("spectrum", *INDICATORS)
+        anchors = anchors[schema.is_power[anchors]]
+        channel = schema.channel
+        gains = (channel == np.unique(channel[anchors])[:, None]) * schema.is_power * 1.0
+        bare = cls(
+            speeds, centre, slope, offsets, anchors, np.ones(len(anchors)), gains, gains[:0], centre
+        )
+        rest = values - bare._at_speed(speed)
+        bare = replace(bare, anchor_spread=np.hypot(rest[:, anchors].std(axis=0), 0.5))
+        loadings = np.vstack([gains, bare._load_loadings(rest)])
+        found = replace(bare, loadings=loadings)._factors(rest)
+        margin = np.where(np.arange(len(loadings)) < len(gains), _GAIN_MARGIN, _LOAD_MARGIN)
+        low, high = np.quantile(found, [0.02, 0.98], axis=0, method="nearest")
+        spread = np.hypot((rest - found @ loadings).std(axis=0), _UNSEEN_SPREAD / len(rest) ** 0.5)
+        factor_range = np.array([low - margin, high + margin])
+        return replace(bare, loadings=loadings, factor_range=factor_range, spread=spread)
+
+    def rise(self, features: Features) -> np.ndarray:
+        """(windows, features): decibels above a healthy unit under the same conditions."""
+        rest = self.above_speed(features)
+        return rest - np.clip(self._factors(rest), *self.factor_range) @ self.loadings
+
+    def above_speed(self, features: Features) -> np.ndarray:
+        """The same above the average healthy unit at that speed, whatever its load and gain."""
+        return decibels(features) - self._at_speed(_log_speed(features))
+
+    def novelty(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
+        """For each window: how new its speed is, from 0 to 1, and how far beyond the known ones."""
+        speed = _log_speed(features)
+        beyond = np.maximum(self.speeds.min() - speed, speed - self.speeds.max()).clip(min=0)
+        return np.sqrt(1 - self._nearness(speed).max(axis=1) ** 2), beyond
+
+    def _at_speed(self, speed: np.ndarray) -> np.ndarray:
+        near = self._nearness(speed)
+        local = near @ self.offsets / np.maximum(near.sum(axis=1, keepdims=True), 1)
+        return self.centre + np.outer(speed - self.speeds.mean(), self.slope) + local
+
+    def _nearness(self, speed: np.ndarray) -> np.ndarray:
+        gap = (np.abs(speed[:, None] - self.speeds) - _CELL / 3).clip(min=0)
+        return np.exp(-((gap / _REACH) ** 2))
+
+    def _factors(self, rest: np.ndarray) -> np.ndarray:
+        """A robust regression, which the few features that a fault raises do not move."""
+        target = rest[:, self.anchors] / self.anchor_spread
+        basis = self.loadings[:, self.anchors] / self.anchor_spread
+        factors, weight = np.zeros((len(rest), len(basis))), np.ones_like(target)
+        pairs = (basis[:, None] * basis).reshape(len(basis) ** 2, len(self.anchors))
+        for _ in range(8 if len(basis) else 0):
+            gram = (weight @ pairs.T).reshape(-1, len(basis), len(basis)) + np.eye(len(basis))
+            factors = np.linalg.solve(gram, ((weight * target) @ basis.T)[..., None])[..., 0]
+            weight = 1 / (1 + (target - factors @ basis) ** 2)
+        return factors
+
+    def _load_loadings(self, rest: np.ndarray) -> np.ndarray:
+        """The principal components of what the gains leave over."""
+        count = min(len(rest) // _ROWS_A_FACTOR, _MOST_FACTORS, len(self.anchors))
+        rest = rest - self._factors(rest) @ self.loadings
+        scores = np.linalg.svd(rest[:, self.anchors] / self.anchor_spread, full_matrices=False)[0]
+        return scores[:, :count].T @ rest * np.sqrt(len(rest)) / (len(rest) + 2)
+
+
+def _log_speed(features: Features) -> np.ndarray:
+    return np.nan_to_num(np.log(features.rpm.astype(float)))
+
+
+def _cells(rpm: np.ndarray, speed: np.ndarray) -> np.ndarray:
+    step = speed_steps(rpm)
+    lowest = np.array([speed[step == each].min() for each in range(step.max() + 1)])
+    pairs = np.column_stack([step, (speed - lowest[step]) // _CELL])
+    return np.unique(pairs, axis=0, return_inverse=True)[1].ravel()
+
+
+def _without_strays(rest: np.ndarray) -> np.ndarray:
+    usual = 1.4826 * np.median(np.abs(rest), axis=0)
+    reach = _STRAY * np.maximum(usual, max(float(np.median(usual)), 1.0))
+    return np.clip(rest, -reach, reach)
