@@ -120,7 +120,7 @@ def _worse_in_cross_validation(challenger: Diagnoser, champion: Diagnoser, f_tod
     `f_today`, the champion's F-measure on today's labels, stands in for a score that it lacks or
     that was about other faults.
     """
-    new, old = (getattr(each, "cross_validation", None) for each in (challenger, champion))
+    new, old = challenger.cross_validation, champion.cross_validation
     bar = old.f_measure if old and challenger.faults == champion.faults else f_today
     if new and new.f_measure < bar - CROSS_VALIDATION_NOISE:
         return f"But in cross-validation it reaches only {new.f_measure:.3f} against {bar:.3f}."

@@ -10,7 +10,7 @@ FEWEST_HEALTHY_UNITS = 4
 
 def quality_warning(evaluation: Evaluation) -> str:
     """Why the evaluated model is useless, in a sentence; empty if it is not."""
-    folds = getattr(evaluation.diagnoser, "cross_validation", None)
+    folds = evaluation.diagnoser.cross_validation
     if folds and folds.warning:
         return folds.warning
     rejects = evaluation.false_rejects()
