@@ -221,7 +221,7 @@ class Diagnoser:
     def _dry_run(self) -> None:
         """Score a made-up window, so that arrays of the wrong shape fail now and not later."""
         width = len(self.extractor.schema)
-        window = Features.unpack(np.ones(width + 3, np.float32), width)
+        window = Features.unpack(np.ones(width + 4, np.float32), width)
         self.judge(window)
         self.healthy_band(window)[1] + window.values
         dict(zip(self.thresholds, self.scores(window)[1:], strict=True))

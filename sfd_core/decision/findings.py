@@ -9,10 +9,10 @@ from sfd_core.decision.windows import lasting_or_passing
 from sfd_core.drivetrain.drivetrain import Drivetrain
 from sfd_core.features.schema import Features, Schema
 from sfd_core.models.hybrid import HybridScorer, Signs
-from sfd_core.models.inspection import LOG_ODDS_A_SIGMA
+from sfd_core.models.inspection import WITHOUT_A_LABEL
 
 _BANDS_NAMED = 3
-_EARLY_SIGMAS = 2.0  # below its limit, from where a part's rise begins to count as severity
+_FADING = 3  # at half of its limit, a part's rise counts for an eighth
 
 
 def damaged_parts(
@@ -25,7 +25,7 @@ def damaged_parts(
         if head.detectors:
             damaged.add(max(head.detectors, key=overall.__getitem__))
     explained = [drivetrain.parts[detectors[at].part] for at in damaged if detectors[at].part]
-    for at in np.flatnonzero(overall > 0).tolist():
+    for at in np.flatnonzero(overall > WITHOUT_A_LABEL).tolist():
         # Of two parts that sound alike, the one that a label speaks of is the likelier.
         part = drivetrain.parts.get(detectors[at].part)
         if part and not any(part != other and part.sounds_like(other) for other in explained):
@@ -41,16 +41,17 @@ def damaged_parts(
     )
 
 
-def severity(
-    scorer: HybridScorer, signs: Signs, findings: list[Finding], features: Features, schema: Schema
-) -> float:
+def severity(scorer: HybridScorer, signs: Signs, findings: list[Finding], schema: Schema) -> float:
     """The worst part's decibels above healthy, or those of the overall level if they are more."""
-    decibels, log_odds = (each.mean(axis=0) for each in signs.inspection)
-    # A part counts gradually as it nears its limit, so that a trend shows where a rise began.
-    early = decibels * np.clip(1 + log_odds / (LOG_ODDS_A_SIGMA * _EARLY_SIGMAS), 0, 1)
     rms = [at for at in schema.columns("overall") if schema[at].point == "rms"]
-    level = scorer.inspector.reference.above_speed(features)[:, rms].mean(axis=0)
-    return round(float(max([*early, *level, *(f.severity for f in findings)], default=0)), 2)
+    level = signs.rise[:, rms].mean(axis=0).max(initial=0)
+    if findings:
+        return round(max(float(level), findings[0].severity), 2)
+    # Below its limit a part counts ever less, so that a trend shows where a rise began.
+    decibels = signs.inspection.decibels.mean(axis=0).clip(min=0)
+    limits = np.array([max(each.limit, 1) for each in scorer.inspector.detectors])
+    early = decibels * np.minimum(decibels / limits, 1) ** _FADING
+    return round(float(np.hypot(level, early.max(initial=0))), 2)
 
 
 def risen_bands(scorer: HybridScorer, signs: Signs, features: Features, schema: Schema) -> str:

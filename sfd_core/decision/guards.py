@@ -19,6 +19,7 @@ from sfd_core.models.reference import decibels
 _FEATURELESS = 0.35  # of the healthy spectrum's roughness, and of its mesh lines' height
 _CLEAR_MESH = 12.0  # dB over the floor; a fainter healthy mesh proves nothing by being absent
 _CHANGED_GAIN = 2.5  # dB, in nine of ten bands
+_SAME_SHAPE = 1.1  # standard deviations in the median band; a healthy unit has 0.7
 _SWAPPED = 0.4  # how well the channels' difference must match a known one upside down
 _NOISE_HEIGHT = 5.0  # dB over the floor, at which the search for a mesh finds lines in plain noise
 _WEAK_MESH, _WEAK_BANDS = 6.0, 8.0  # dB below healthy; a load that matters changes them by more
@@ -27,10 +28,11 @@ _WEAKER_AT_A_NEW_SPEED = 25.0  # dB more, for each unit of log speed beyond the 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """`expected` is what healthy units show in each window of the recording, in decibels."""
+    """`expected` and `spread` are what healthy units show in each window, in decibels."""
 
     features: Features
     expected: np.ndarray
+    spread: np.ndarray
     extractor: Extractor
 
     def require_a_machine(self) -> None:
@@ -41,7 +43,7 @@ class Comparison:
         ]
         flat = lines and humps and all((a < _FEATURELESS * b).all() for a, b in (lines, humps))
         found_mesh, usual_mesh = self._mesh_heights()
-        silent = usual_mesh > _CLEAR_MESH and found_mesh < _FEATURELESS * usual_mesh
+        silent = usual_mesh > _CLEAR_MESH and found_mesh < _NOISE_HEIGHT
         if flat or silent:
             lacking = "the gear mesh" if silent else "the resonances and lines of this machine"
             raise RecordingError(
@@ -76,8 +78,11 @@ class Comparison:
             if not found.size:
                 continue
             falls = usual - found
+            stronger = usual >= np.median(usual)
             fall = (
-                falls.mean() if kind == "mesh harmonics" else np.quantile(falls, 0.75, axis=1).max()
+                falls[stronger].mean()
+                if kind == "mesh harmonics"
+                else np.quantile(falls, 0.75, axis=1).max()
             )
             if fall > least + allowance:
                 raise RecordingError(
@@ -100,14 +105,22 @@ class Comparison:
         factors = np.where(schema.is_power, 10 ** (-gains[schema.channel] / 10), 1)
         return replace(self.features, values=(self.features.values * factors).astype(np.float32))
 
-    def gain_error(self) -> RecordingError:
+    @property
+    def keeps_its_shape(self) -> bool:
+        """Whether its spectrum, apart from its level, differs no more than healthy ones do."""
+        columns = self.extractor.schema.columns("spectrum", "noise floor")
+        change = np.subtract(*self._typical)[columns]
+        change -= self.gains[0][self.extractor.schema.channel[columns]]
+        return bool(np.median(np.abs(change) / (self.spread[0, columns] + 0.1)) < _SAME_SHAPE)
+
+    @property
+    def gain_change(self) -> str:
         median, shared = self.gains
         channel = int(np.abs(shared).argmax())
         factor = 10 ** (abs(median[channel]) / 20)
-        return RecordingError(
+        return (
             f"the level of {self.extractor.spec.channel_names[channel]} is {factor:.3g} times "
-            f"{'above' if median[channel] > 0 else 'below'} that of the healthy units in every "
-            "band: check the sensor, its gain and the unit (signal_unit in dataset.toml)"
+            f"{'above' if median[channel] > 0 else 'below'} that of the healthy units in every band"
         )
 
     @cached_property

@@ -12,6 +12,7 @@ from sfd_core.decision.levels import limits_exceeded, overall_levels
 from sfd_core.decision.scope import LEVEL_MARGIN
 from sfd_core.decision.verdict import Diagnosis, decide
 from sfd_core.decision.windows import clearest_window, lasting_or_passing, when
+from sfd_core.errors import RecordingError
 from sfd_core.features.schema import Features
 from sfd_core.models.hybrid import LOG_ODDS_A_LIMIT, SURE, HybridScorer
 from sfd_core.models.scorers import worst_mean
@@ -43,24 +44,35 @@ def judge(model: "Diagnoser", features: Features) -> Diagnosis:
 
 def _guarded(model: "Diagnoser", features: Features) -> Diagnosis:
     """A pass needs evidence that this machine ran, and was measured, as it did in training."""
-    comparison = Comparison(features, model.healthy_band(features)[0], model.extractor)
+    comparison = Comparison(features, *model.healthy_band(features), model.extractor)
     comparison.require_a_machine()
     comparison.require_cables_in_order(model.scope.floors)
-    (median, shared), factors = comparison.gains, model.scope.level_factors(features)
     found = _weigh(model, features)
-    if shared.any():
-        # Damage changes a spectrum's shape. What is healthy but for its level has a wrong gain.
-        corrected = _weigh(model, comparison.with_gain_undone(np.where(shared, median, 0)))
-        absurd = ((factors < 1 / LEVEL_MARGIN) | (factors > _LOUDEST)).any()
-        if corrected.verdict == "pass" or absurd or found.verdict == "pass":
-            raise comparison.gain_error()
-        if (factors > LEVEL_MARGIN).any():  # the model has never heard anything so loud
-            quieter = _weigh(model, comparison.with_gain_undone(shared))
-            found = (
-                found if quieter.verdict == "pass" else replace(quieter, severity=found.severity)
-            )
+    if comparison.gains[1].any():
+        found = _at_another_level(model, comparison, found)
     if found.verdict == "pass":
         comparison.require_its_usual_work(model.scope.beyond(features.typical_rpm))
+    return found
+
+
+def _at_another_level(model: "Diagnoser", comparison: Comparison, found: Diagnosis) -> Diagnosis:
+    """A channel has changed in every band. A wrong gain keeps its shape, and damage does not."""
+    (median, shared), factors = comparison.gains, model.scope.level_factors(comparison.features)
+    corrected = _weigh(model, comparison.with_gain_undone(np.where(shared, median, 0)))
+    absurd = ((factors < 1 / LEVEL_MARGIN) | (factors > _LOUDEST)).any()
+    only_the_level = corrected.verdict == "pass" and (
+        comparison.keeps_its_shape or shared.min() < 0
+    )
+    if absurd or only_the_level or found.verdict == "pass":
+        raise RecordingError(
+            f"{comparison.gain_change}: check the sensor, its gain and the unit (signal_unit in "
+            "dataset.toml)"
+        )
+    if corrected.verdict == "pass":
+        reason = f"{comparison.gain_change}: it is damaged, or the sensor's gain has changed"
+        return replace(corrected, verdict="unknown", reason=reason, severity=found.severity)
+    if (factors > LEVEL_MARGIN).any():  # the model has never heard anything so loud
+        return replace(corrected, severity=found.severity)
     return found
 
 
@@ -105,7 +117,7 @@ def _by_parts(model: "Diagnoser", scorer: HybridScorer, features: Features) -> D
         _decide(model, features, (1 - faults).prod(), faults, log_odds, objections),
         deviation=deviation,
         findings=findings,
-        severity=severity(scorer, signs, findings, features, schema),
+        severity=severity(scorer, signs, findings, schema),
     )
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import repeat
 
 import numpy as np
 
@@ -80,10 +81,12 @@ class Extractor:
     @cached_property
     def schema(self) -> Schema:
         return Schema(
-            Feature(family, curve.kind, curve.title, point, channel, curve.part, curve.is_power)
+            Feature(family, curve.kind, curve.title, point, channel, curve.part, curve.is_power, at)
             for family, curve in self.curves
             for channel in (range(self.spec.n_channels) if curve.values.ndim > 1 else [None])
-            for point in curve.points
+            for point, at in zip(
+                curve.points, curve.axis[1] if curve.axis else repeat(math.nan), strict=False
+            )
         )
 
     @np.errstate(over="ignore", invalid="ignore")  # `extract` refuses the result
@@ -105,11 +108,12 @@ class Extractor:
             np.array([rpm], np.float32),
             np.array([SPEED_SOURCES.index(source)], np.uint8),
             np.array([start / rate], np.float32),
+            np.array([angle.sweep if angle else 0], np.float32),
         )
 
     def _curves(self, samples: np.ndarray, angle: ShaftAngle | None) -> Iterator[tuple[str, Curve]]:
-        rate = self.spec.sample_rate
-        window = Window(samples, rate, self.wavelet, self.level, angle, self.drivetrain)
+        rate, tracks = self.spec.sample_rate, bool(self.speed and self.speed.tracks)
+        window = Window(samples, rate, self.wavelet, self.level, angle, self.drivetrain, tracks)
         known = {"speed if known": True, "speed": angle, "gears": self.drivetrain.stages}
         for name in self.families:
             if all(known[need] for need in needs_of(FAMILIES[name])):

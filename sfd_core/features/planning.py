@@ -19,6 +19,7 @@ _SECONDS = 2
 _TURNS = 8  # of the slowest gear, for its synchronous average
 _FEWEST_TURNS = 2
 _FEWEST_SAMPLES = 512
+_LONGEST = 1.6
 _SHORTEST = 0.9  # the share of a window that can still be judged
 
 
@@ -48,12 +49,15 @@ def plan_extractor(
     periods = np.maximum.accumulate(drivetrain.stage_periods) * 60 / slowest_rpm
 
     seconds = max(_SECONDS, math.ceil(_TURNS * max(periods, default=0)))
-    window = window or round(seconds * spec.sample_rate)
+    stated_window, window = window, window or round(seconds * spec.sample_rate)
+    step = 10 ** (int(math.log10(length)) - 1)  # so that new files seldom change the window
     if length < _SHORTEST * window:
-        step = 10 ** (int(math.log10(length)) - 1)  # so that new files seldom change the window
         window = int(length // step * step)
+    shortest = math.ceil(_SHORTEST * window)
+    if speed and not stated_window and window < length <= _LONGEST * window:
+        window = int(length // step * step)  # one long window shows fainter lines than two short
     averaged = int(np.count_nonzero(periods * _FEWEST_TURNS * spec.sample_rate <= window))
-    spec = replace(spec, min_samples=math.ceil(_SHORTEST * window))
+    spec = replace(spec, min_samples=shortest)
     return Extractor(
         spec,
         families,

@@ -1,5 +1,6 @@
 """What each feature is, and the features of a recording."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -30,6 +31,7 @@ Kind = Literal[
     "envelope spectrum",
     "kurtosis",
     "repetition",
+    "modulated repetition",
     "overall",
     "mesh ambiguity",
     "mesh harmonics",
@@ -37,6 +39,7 @@ Kind = Literal[
     "sidebands",
     "other",
 ]
+REPETITIONS: tuple[Kind, ...] = ("repetition", "modulated repetition")
 SpeedSource = Literal["unknown", "tachometer", "gear mesh", "stated", "training", "shaft harmonics"]
 SPEED_SOURCES: tuple[SpeedSource, ...] = get_args(SpeedSource)
 """Stored feature tables know a source by its place here, so add a new one last."""
@@ -55,6 +58,8 @@ class Feature:
     part: str
     """The part of the drivetrain that it watches, or ""."""
     is_power: bool
+    position: float = math.nan
+    """Its frequency or order, if it is a point of a spectrum."""
 
     @property
     def name(self) -> str:
@@ -103,6 +108,8 @@ class Features:
     """Where each speed came from, as a place in `SPEED_SOURCES`."""
     start: np.ndarray
     """In seconds from the start of the recording."""
+    sweep: np.ndarray
+    """The logarithm of the highest speed in the window over the lowest."""
 
     def __len__(self) -> int:
         return len(self.values)
@@ -128,9 +135,9 @@ class Features:
 
     @classmethod
     def unpack(cls, packed: np.ndarray, n_features: int) -> Self:
-        rows = packed.reshape(-1, n_features + 3)
-        rpm, source, start = rows[:, n_features:].T
-        return cls(rows[:, :n_features], rpm, source.astype(np.uint8), start)
+        rows = packed.reshape(-1, n_features + len(fields(cls)) - 1)
+        rpm, source, start, sweep = rows[:, n_features:].T
+        return cls(rows[:, :n_features], rpm, source.astype(np.uint8), start, sweep)
 
     def _arrays(self) -> list[np.ndarray]:
         return [getattr(self, field.name) for field in fields(self)]

@@ -15,6 +15,7 @@ from sfd_core.features.speed.angle import ShaftAngle
 
 TOP = 0.8
 """The highest share of the Nyquist frequency in use: above it, anti-alias filters differ."""
+_STEADY = 0.004  # a speed that varies by less than this share smears no line across a band
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class Window:
         Where the input shaft stood at each moment, if its speed is known.
     drivetrain : Drivetrain
         The gears and bearings, as far as they are known.
+    tracks : bool
+        Whether `steady_power` follows the angle.
 
     Examples
     --------
@@ -48,13 +51,24 @@ class Window:
     level: int
     angle: ShaftAngle | None = None
     drivetrain: Drivetrain = Drivetrain()  # noqa: RUF009 (it is frozen)
+    tracks: bool = False
 
     @cached_property
     def spectrum(self) -> np.ndarray:
         """One-sided, scaled so that a bin's squared magnitude is its share of the mean square."""
+        return _spectrum(self.vibration)
+
+    @cached_property
+    def steady_power(self) -> np.ndarray:
+        """The power in each bin of `spectrum`, as if the shaft had kept to its mean speed.
+
+        A drifting speed would smear the gears' lines until they passed for noise.
+        """
+        if not (self.tracks and self.angle and self.angle.sweep > _STEADY):
+            return np.abs(self.spectrum) ** 2
         n = self.vibration.shape[-1]
-        size = fast_length(n)
-        return fft.rfft(taper(self.vibration, 1 / 32), size) * np.float32(np.sqrt(2 / (n * size)))
+        warped = self.angle.warp(self.vibration, int(np.ptp(self.angle.positions)))
+        return np.abs(_spectrum(warped, fast_length(n))) ** 2
 
     @cached_property
     def orders(self) -> OrderSpectrum:
@@ -120,6 +134,12 @@ def needs(*wanted: Need) -> Callable[[Family], Family]:
 
 def needs_of(family: Family) -> frozenset[Need]:
     return getattr(family, "needs", frozenset())
+
+
+def _spectrum(signal: np.ndarray, size: int | None = None) -> np.ndarray:
+    n = signal.shape[-1]
+    size = size or fast_length(n)
+    return fft.rfft(taper(signal, 1 / 32), size) * np.float32(np.sqrt(2 / (n * size)))
 
 
 def taper(signal: np.ndarray, share: float) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from sfd_core.features.schema import Features, Schema
+from sfd_core.features.schema import REPETITIONS, Features, Schema
 from sfd_core.models.inspection import TREND_ERROR
 from sfd_core.models.limits import Prior, upper_limit
 from sfd_core.models.reference import HealthyReference, decibels
@@ -43,7 +43,7 @@ class Anomaly:
         risk: float,
     ) -> Self:
         """From the rises of held-out healthy units."""
-        columns = schema.columns("spectrum", "noise floor", "envelope level", "repetition")
+        columns = schema.columns("spectrum", "noise floor", "envelope level", *REPETITIONS)
         power = schema.is_power[columns]
         of_units, of_speeds = (np.where(power, _BAND[at], _IMPACTS[at]) for at in (1, 2))
         x, offsets = rise[:, columns], reference.offsets[:, columns]

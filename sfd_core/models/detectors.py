@@ -1,7 +1,7 @@
 """Detectors that need no faulty example: physics says which indicators each damage raises."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -17,11 +17,13 @@ _MODULATION = Prior(6.0, 2.0, 1.5)
 _WEAR = Prior(4.0, 1.5, 2.0)
 _SHAFT_LINE = Prior(10.0, 4.5, 3.0, single_line=True)
 
+_STEADIEST = 1.0  # dB; a few healthy units cannot show that an indicator is steadier than this
 _RINGING_BANDS = 0.25  # the share of the bands and channels in which an impact is expected to show
-# How much of one damage's rise, in dB, shows in the indicators of another.
-# An inner race's many sidebands often meet an outer race's lines, and the cage modulates both.
-_SPILL_OF_RACES = {"outer": 0.25, "inner": 0.15, "ball": 0.6, "cage": 0.6}
+# The share of one damage's rise, in decibels, that shows in the indicators of another.
+_STRAY_LINES = 0.15  # strong impacts shake the other parts too, and leak into their averages
+_SHARED_LINES = 0.7  # one of a race's own lines or sidebands falls on the other part's order
 _IMPACT_IN_SIDEBANDS = 1.0  # a bad tooth raises every sideband, and runout the second ones too
+_SAME_ORDER = 0.025  # a bearing slips by this much, so lines this close cannot be told apart
 
 
 @stored("detector")
@@ -37,12 +39,15 @@ class Detector:
     strongest: np.ndarray
     """Further columns, of which only the largest rises count, with `strongest_weight` in all."""
     strongest_weight: float = 0.0
-    rivals: tuple[str, ...] = ()
-    """The parts whose damage spills into these indicators, by the share `spill`."""
-    spill: float = 0.0
+    rivals: dict[str, float] = field(default_factory=dict)
+    """The parts whose damage spills into these indicators, and which share of its decibels."""
     limit: float = np.inf
     spread: float = 1.0
     between_speeds: float = 0.0
+
+    def masked_by(self, parts: Iterable[str]) -> bool:
+        """Whether damage to one of these parts can hide this one's."""
+        return any(self.rivals.get(part, 0) > _STRAY_LINES for part in parts)
 
     def __call__(self, rise: np.ndarray) -> np.ndarray:
         """(windows,) from (windows, features), before what spills in is taken off."""
@@ -53,10 +58,15 @@ class Detector:
         return total
 
 
-def part_detectors(schema: Schema, drivetrain: Drivetrain) -> Iterator[Detector]:
-    """At least one detector for each part that has indicators. Any of them may find it damaged."""
+def part_detectors(
+    schema: Schema, drivetrain: Drivetrain, spread: np.ndarray
+) -> Iterator[Detector]:
+    """At least one detector for each part that has indicators. Any of them may find it damaged.
+
+    `spread` is that of each feature among healthy units.
+    """
     for part in drivetrain.parts.values():
-        for detector in _candidates(part, schema, drivetrain):
+        for detector in _candidates(part, schema, drivetrain, spread):
             if len(detector.columns) + len(detector.strongest):
                 yield detector
 
@@ -66,31 +76,48 @@ def order_detector(columns: np.ndarray) -> Detector:
     return Detector("", IMPACTS, columns[:0], np.empty(0), columns, 1.0)
 
 
-def _candidates(part: Part, schema: Schema, drivetrain: Drivetrain) -> Iterator[Detector]:
-    def mean_of(
-        prior: Prior, *groups: list[Kind], rivals: tuple[str, ...] = (), spill: float = 0
-    ) -> Detector:
-        """Each group of kinds weighs the same."""
+def _candidates(
+    part: Part, schema: Schema, drivetrain: Drivetrain, spread: np.ndarray
+) -> Iterator[Detector]:
+    def mean_of(prior: Prior, *groups: list[Kind]) -> Detector:
+        """Each group of kinds weighs the same. Within it, a steadier indicator weighs more."""
         found = [schema.indicators(part.name, *kinds) for kinds in groups]
-        weights = [np.full(len(each), 1 / len(groups) / max(len(each), 1)) for each in found]
+        precision = [1 / (spread[each] ** 2 + _STEADIEST**2) for each in found]
+        weights = [each / each.sum() / len(groups) for each in precision]
         columns = np.concatenate(found)
-        return Detector(
-            part.name, prior, columns, np.concatenate(weights), columns[:0], 0, rivals, spill
-        )
+        return Detector(part.name, prior, columns, np.concatenate(weights), columns[:0])
 
-    others = [other for other in drivetrain.parts.values() if other != part]
-    # An inner race is known by nine lines, which the race of another bearing does not mimic.
-    near = [o for o in others if part.damage != "inner" or o.component == part.component]
-    races = tuple(other.name for other in near if other.damage in ("outer", "inner"))
-    spill = _SPILL_OF_RACES.get(part.damage, 0)
-    yield mean_of(IMPACTS, ["impacts"], rivals=races, spill=spill)
+    others = [other for other in drivetrain.parts.values() if not other.sounds_like(part)]
+    races = {o.name: _spill(o, part) for o in others if o.damage in ("outer", "inner")}
+    yield replace(mean_of(IMPACTS, ["impacts"]), rivals={k: v for k, v in races.items() if v})
 
     crests = schema.indicators(part.name, "crest")
-    yield Detector(part.name, _CREST, crests[:0], np.empty(0), crests, 1.0)
+    impulsive = [*races, *(other.name for other in others if other.damage == "tooth")]
+    yield Detector(
+        part.name,
+        _CREST,
+        crests[:0],
+        np.empty(0),
+        crests,
+        1.0,
+        dict.fromkeys(impulsive, _STRAY_LINES),
+    )
 
     stronger = ("tooth",) if part.damage == "runout" else ("tooth", "runout")
-    on_shaft = tuple(o.name for o in others if o.damage in stronger and part.turns_with(o))
-    yield mean_of(_MODULATION, ["modulation"], rivals=on_shaft, spill=_IMPACT_IN_SIDEBANDS)
+    on_shaft = [o.name for o in others if o.damage in stronger and part.turns_with(o)]
+    rivals = dict.fromkeys(on_shaft, _IMPACT_IN_SIDEBANDS)
+    yield replace(mean_of(_MODULATION, ["modulation"]), rivals=rivals)
     yield mean_of(_SHAFT_LINE, ["shaft line"])
     mesh: list[Kind] = ["mesh fundamental", "mesh overtones"]
     yield mean_of(_WEAR, mesh[:1], mesh, ["tooth scatter"])
+
+
+def _spill(race: Part, into: Part) -> float:
+    if into.damage in ("ball", "cage"):  # the cage modulates every impact in its bearing
+        return _SHARED_LINES
+    sidebands = race.shaft_order * np.arange(-1, 2) * (race.damage == "inner")
+    lines = race.order * np.arange(1, 5)[:, None] + sidebands
+    # An inner race is known by its sidebands too, which no other race mimics.
+    if into.damage == "outer" and (np.abs(lines / into.order - 1) < _SAME_ORDER).any():
+        return _SHARED_LINES
+    return _STRAY_LINES if into.damage == "outer" else 0

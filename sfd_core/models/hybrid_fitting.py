@@ -11,7 +11,7 @@ from sfd_core.models.anomaly import Anomaly
 from sfd_core.models.examples import NEVER_HELD_OUT, Examples
 from sfd_core.models.fitting import fit_calibrated
 from sfd_core.models.hybrid import SURE, Head, HybridScorer, Signs, head_log_odds
-from sfd_core.models.inspection import Inspector
+from sfd_core.models.inspection import WITHOUT_A_LABEL, Inspector
 from sfd_core.models.recognition import Recogniser
 from sfd_core.models.reference import HealthyReference
 from sfd_core.models.scaling import Scaling
@@ -35,6 +35,8 @@ def fit_hybrid(
     reference, rise = _held_out_rises(examples, schema)
     teacher = Teacher(examples, rise, reference, schema, extractor.drivetrain, 3 * budget / 4)
     detectors = teacher.locate(stated)
+    teacher.borrow(detectors)
+    reference, rise = teacher.reference, teacher.rise
     inspector = teacher.teach(detectors, np.ones(len(features), bool))
     inspection = inspector.inspect(features, rise)
     for each in set(examples.fold) - {NEVER_HELD_OUT}:
@@ -76,7 +78,9 @@ def fit_hybrid(
     # A synthetic compound has no indicators of its own, so it tests only the broad features.
     share = np.array([head.broad_share for head in scorer.heads])
     synthetic = share * stand_ins[0] + (1 - share) * stand_ins[1]
-    alarm = np.maximum(signs.inspection.log_odds.max(axis=1, initial=-SURE), signs.deviation - 1)
+    alarm = np.maximum(
+        signs.inspection.log_odds.max(axis=1, initial=-SURE) - WITHOUT_A_LABEL, signs.deviation - 1
+    )
     return scorer, HeldOut(
         np.vstack([scorer.probabilities(signs), np.insert(synthetic, 0, 0, axis=1)]),
         np.vstack([present, stand_ins[1] > 0]),
@@ -122,9 +126,12 @@ def _fit_heads(
         shown = np.average(found[rows][:, head.detectors].any(axis=1), weights=weight[rows])
         if shown >= _SELDOM:
             # Another fault may mask a part that it spills into, so such a part has no veto.
-            masked = any(set(inspector.detectors[at].rivals) & labelled for at in head.detectors)
+            masked = any(inspector.detectors[at].masked_by(labelled) for at in head.detectors)
             return replace(head, veto=bool(shown >= _ALWAYS and not (masked and proven(head))))
-        seen_with_it = set(np.flatnonzero(found[rows].any(axis=0)).tolist()) - of_labels
+        # A bad ball also disturbs its cage, so the parts of its own component explain nothing.
+        own = {inspector.detectors[at].part.rpartition(".")[0] for at in head.detectors}
+        nearby = [d.part.rpartition(".")[0] in own for d in inspector.detectors]
+        seen_with_it = set(np.flatnonzero(found[rows].any(axis=0) | nearby).tolist()) - of_labels
         others = set(range(len(inspector.detectors))) - seen_with_it - set(head.detectors)
         return replace(head, explainers=tuple(sorted(others)), veto=not proven(head))
 

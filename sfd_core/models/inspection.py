@@ -15,6 +15,8 @@ from sfd_core.storage.codec import stored
 SIGMAS_OF_A_NEW_SPEED = 3.0
 TREND_ERROR = 3.0  # times `between_speeds`, for each unit of log speed beyond the known ones
 LOG_ODDS_A_SIGMA = 2.0
+WITHOUT_A_LABEL = 0.7  # the log-odds from which a part rejects a unit that no label is named for
+_SIGMAS_A_LIMIT = 4.0  # a limit that lies farther out allows for long tails, and so must the odds
 _SPILLS_FROM = 3.0  # dB; a smaller rise is no damage, and spills nothing
 
 
@@ -38,7 +40,11 @@ class Inspector:
         new, beyond = (each[:, None] for each in self.reference.novelty(features))
         unsure = np.hypot(new * between, beyond * TREND_ERROR * prior)
         widened = limit + np.hypot(limit, SIGMAS_OF_A_NEW_SPEED * unsure) - np.abs(limit)
-        log_odds = LOG_ODDS_A_SIGMA * (decibels - widened) / np.hypot(spread, unsure)
+        log_odds = (
+            LOG_ODDS_A_SIGMA
+            * (decibels - widened)
+            / np.hypot(np.maximum(spread, limit / _SIGMAS_A_LIMIT), unsure)
+        )
         return Inspection(decibels, log_odds)
 
     def raw(self, rise: np.ndarray) -> np.ndarray:
@@ -51,7 +57,7 @@ class Inspector:
 
     @cached_property
     def _spills(self) -> np.ndarray:
-        shares = [[d.spill * (o.part in d.rivals) for o in self.detectors] for d in self.detectors]
+        shares = [[d.rivals.get(o.part, 0) for o in self.detectors] for d in self.detectors]
         return np.reshape(shares, (len(shares), len(shares)))
 
     @cached_property

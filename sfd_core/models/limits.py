@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 _CUBE_ROOT = np.log(10) / 30  # of a power in dB; it makes a single line's scatter nearly normal
+_RANDOM_VECTOR = 10.0  # dB over its median, which a random vector's length exceeds once in 1,000
 _PRIOR_DEGREES = 10  # of freedom, which keep the limit of one unit finite
 _FEW_UNITS, _LEAST_SHARE = 6, 0.45
 
@@ -26,10 +27,18 @@ def upper_limit(values: np.ndarray, units: int, risk: float, prior: Prior) -> tu
     centre = float(np.median(values))
     robust = max(1.4826 * np.median(np.abs(values - centre)), prior.between_units / 2)
     x = np.clip(values - centre, -4 * robust, 4 * robust)  # against a few wrong labels
-    x = np.expm1(_CUBE_ROOT * x) / _CUBE_ROOT if prior.single_line else x
-    # The prior counts as one more unit, so it rules when there is only one.
-    spread = float(np.sqrt(x.var() + prior.between_units**2 / units))
-    limit = x.mean() + stdtrit(units + _PRIOR_DEGREES, 1 - risk) * spread
-    limit = np.log1p(_CUBE_ROOT * limit) / _CUBE_ROOT if prior.single_line else limit
-    least = prior.least_rise * np.clip(np.sqrt(_FEW_UNITS / units), _LEAST_SHARE, 1)
-    return float(max(centre + limit, least)), spread
+
+    def bound(x: np.ndarray) -> tuple[float, float]:
+        # The prior counts as one more unit, so it rules when there is only one.
+        spread = float(np.sqrt(x.var() + prior.between_units**2 / units))
+        return x.mean() + stdtrit(units + _PRIOR_DEGREES, 1 - risk) * spread, spread
+
+    limit, spread = bound(x)
+    if prior.single_line and limit > _RANDOM_VECTOR:
+        in_roots, spread = bound(np.expm1(_CUBE_ROOT * x) / _CUBE_ROOT)
+        limit = max(np.log1p(_CUBE_ROOT * in_roots) / _CUBE_ROOT, _RANDOM_VECTOR)
+    return float(max(centre + limit, least_rise(prior, units))), spread
+
+
+def least_rise(prior: Prior, units: int) -> float:
+    return prior.least_rise * float(np.clip(np.sqrt(_FEW_UNITS / units), _LEAST_SHARE, 1))

@@ -16,6 +16,8 @@ _GAIN_MARGIN = 2.0  # dB beyond the healthy units' gains that are still put down
 _LOAD_MARGIN = 0.5  # the same for load, in standard deviations
 _ROWS_A_FACTOR, _MOST_FACTORS = 5, 2
 _UNSEEN_SPREAD = 2.0  # dB; it counts as one more recording, so one alone has a spread too
+_USUAL_OFFSET = 2.0  # dB; it counts as one more speed
+_FEWEST_TO_BORROW = 10
 _STRAY = 4.0  # robust standard deviations; one faulty unit labelled healthy must not count more
 
 
@@ -47,6 +49,8 @@ class HealthyReference:
     """(2, factors)"""
     spread: np.ndarray
     """(features,) how much healthy units differ besides."""
+    sweeps: tuple[float, float] = (0, 0)
+    """The least and the most that the speed varied within a healthy window."""
 
     @classmethod
     def fit(cls, healthy: Features, schema: Schema) -> Self:
@@ -59,6 +63,10 @@ class HealthyReference:
         varied, centre = speeds - speeds.mean(), means.mean(axis=0)
         slope = varied @ means / (varied @ varied + _TREND_PRIOR**2)
         offsets = means - centre - np.outer(varied, slope)
+        # The mean of a few units is uncertain, so part of each offset is only chance.
+        chance = (values - means[cell]).var(axis=0) / np.bincount(cell)[:, None]
+        real = ((offsets**2).sum(axis=0) + _USUAL_OFFSET**2) / max(len(speeds) - 1, 1)
+        offsets *= real / (real + chance)
 
         anchors = schema.columns("spectrum", *INDICATORS)
         anchors = anchors[schema.is_power[anchors]]
@@ -75,7 +83,22 @@ class HealthyReference:
         low, high = np.quantile(found, [0.02, 0.98], axis=0, method="nearest")
         spread = np.hypot((rest - found @ loadings).std(axis=0), _UNSEEN_SPREAD / len(rest) ** 0.5)
         factor_range = np.array([low - margin, high + margin])
-        return replace(bare, loadings=loadings, factor_range=factor_range, spread=spread)
+        return replace(
+            bare,
+            loadings=loadings,
+            factor_range=factor_range,
+            spread=spread,
+            sweeps=(healthy.sweep.min(), healthy.sweep.max()),
+        )
+
+    def refined(self, features: Features, rise: np.ndarray, sound: np.ndarray) -> Self:
+        """Centred anew on more rows; `sound` (rows, features) marks where they are healthy."""
+        cell, offsets = self._nearness(_log_speed(features)), self.offsets.copy()
+        for at, near in enumerate(cell.T > 0.5):
+            counts = sound[near].sum(axis=0)
+            total = (_without_strays(rise[near]) * sound[near]).sum(axis=0) if near.any() else 0
+            offsets[at] += total / np.maximum(counts, 1) * (counts >= _FEWEST_TO_BORROW)
+        return replace(self, offsets=offsets)
 
     def rise(self, features: Features) -> np.ndarray:
         """(windows, features): decibels above a healthy unit under the same conditions."""
@@ -90,7 +113,10 @@ class HealthyReference:
         """For each window: how new its speed is, from 0 to 1, and how far beyond the known ones."""
         speed = _log_speed(features)
         beyond = np.maximum(self.speeds.min() - speed, speed - self.speeds.max()).clip(min=0)
-        return np.sqrt(1 - self._nearness(speed).max(axis=1) ** 2), beyond
+        # A run-up is as new to a model of steady speeds as the speeds at its ends would be.
+        sweep = np.abs(features.sweep - np.clip(features.sweep, *self.sweeps)) / 2
+        near = self._nearness(speed).max(axis=1) * np.exp(-((sweep / _REACH) ** 2))
+        return np.sqrt(1 - near**2), beyond + sweep
 
     def _at_speed(self, speed: np.ndarray) -> np.ndarray:
         near = self._nearness(speed)

@@ -1,28 +1,25 @@
 """What labelled faults teach the detectors: which part a label speaks of, and better limits."""
 
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtr
 
 from sfd_core.drivetrain.drivetrain import Drivetrain
-from sfd_core.features.schema import Schema
+from sfd_core.features.schema import REPETITIONS, Schema
 from sfd_core.models.detectors import IMPACTS, Detector, order_detector, part_detectors
 from sfd_core.models.examples import Examples
 from sfd_core.models.inspection import Inspector
-from sfd_core.models.limits import Prior, upper_limit
+from sfd_core.models.limits import Prior, least_rise, upper_limit
+from sfd_core.models.locating import locate
 from sfd_core.models.reference import HealthyReference
 from sfd_core.models.sbelm.sparse_bayes import sparse_bayes_logistic
 
-_TELLING = 0.35  # by how much more often a part must stand out with a label than without it
-_STANDS_OUT = 0.7  # of the way to a detector's limit, since a mild fault may not reach it
-_STANDS_OUT_ALONE = 2.0
-_DESCRIBED = 0.3  # the head start of a described part over a bare order, which may be its harmonic
-_TIE_BREAK = 0.1
-_PHYSICS_UNITS = 10  # faulty units that it takes to outweigh what physics expects of a part
+_PHYSICS_UNITS = 4  # faulty units that it takes to outweigh what physics expects of a part
 _BLUR = 0.3  # of the sound units' spread
 _MISS_COST = 2.0  # false alarms that one missed fault is worth
+_MILDER, _MILDER_COST = 0.6, 0.3  # the same for a milder one, or one that another fault masks
+_ENOUGH_TO_LOWER = 8  # sound units, which show how low a limit may go
 _LEAST_SIGMAS = 1.5  # no example lowers a limit below this, or healthy units would pay for it
 
 
@@ -40,17 +37,36 @@ class Teacher:
     ) -> None:
         self.examples, self.rise, self.reference = examples, rise, reference
         self.schema, self.parts = schema, drivetrain.parts
-        self.detectors = list(part_detectors(schema, drivetrain))
-        self.risk = budget / max(len(self.detectors), 1)
+        self.detectors = list(part_detectors(schema, drivetrain, reference.spread))
+        # A bearing's limit lies so far out that it needs no share of the budget.
+        self.risk = budget / max(sum(d.prior != IMPACTS for d in self.detectors), 1)
 
     def locate(self, stated: dict[str, str]) -> dict[str, tuple[int, ...]]:
         """Each label's detectors: as stated, or as the data shows. Some labels have none."""
-        count = len(self.detectors)
-        healthy = self._calibrated(self.detectors, [self.examples.healthy] * count)
+        healthy = self._calibrated(self.detectors, [self.examples.healthy] * len(self.detectors))
         own = {label: self._detectors_of(part) for label, part in stated.items()}
         for label in self.examples.faults:
-            own[label] = own.get(label) or self._find_part(label, healthy)
+            if own.get(label):
+                continue
+            found = locate(label, self.examples, self.rise, healthy, self.schema, self.risk)
+            own[label] = (
+                self._detectors_of(found) if isinstance(found, str) else self._at_order(found)
+            )
         return own
+
+    def borrow(self, own: dict[str, tuple[int, ...]]) -> None:
+        """Let units with faults elsewhere sharpen the healthy level of the shaft lines.
+
+        Those scatter most from unit to unit, and no other damage changes them.
+        """
+        features, sound = self.examples.features, np.zeros(self.rise.shape, bool)
+        for at, detector in enumerate(self.detectors):
+            suspect = {f for f in self.examples.faults if at in own[f] or not own[f]}
+            if Prior(*detector.prior).single_line and self.examples.faults:
+                sound[:, detector.columns] = ~self.examples.having(suspect)[:, None]
+        refined = self.reference.refined(features, self.rise, sound)
+        self.rise = self.rise + refined.above_speed(features) - self.reference.above_speed(features)
+        self.reference = refined
 
     def teach(self, own: dict[str, tuple[int, ...]], rows: np.ndarray) -> Inspector:
         """The detectors, with the weights and limits that these examples teach them."""
@@ -72,6 +88,16 @@ class Teacher:
     def _detectors_of(self, part: str) -> tuple[int, ...]:
         return tuple(at for at, detector in enumerate(self.detectors) if detector.part == part)
 
+    def _at_order(self, column: int | None) -> tuple[int, ...]:
+        if column is None:
+            return ()
+        for at, known in enumerate(self.detectors):  # two labels may have the same order
+            if not known.part and column in known.strongest:
+                return (at,)
+        near = np.intersect1d(column + np.arange(-1, 2), self.schema.columns(*REPETITIONS))
+        self.detectors.append(order_detector(near))
+        return (len(self.detectors) - 1,)
+
     def _alike(self, one: int, other: int) -> bool:
         a, b = self.detectors[one], self.detectors[other]
         if a.part and b.part:
@@ -91,46 +117,6 @@ class Teacher:
             )
             calibrated.append(replace(detector, limit=limit, spread=spread, between_speeds=between))
         return Inspector(reference, tuple(calibrated))
-
-    def _find_part(self, label: str, healthy: Inspector) -> tuple[int, ...]:
-        """The part that stands out with this label and with few others, or else such an order."""
-        rows, weight = self.examples.having({label}), self.examples.weight
-        # One unit differs from the healthy ones in many ways, so it must show far more.
-        enough = _STANDS_OUT if self.examples.units(rows) > 1 else _STANDS_OUT_ALONE
-
-        def rated(decibels: np.ndarray, limit: np.ndarray, spread: np.ndarray) -> np.ndarray:
-            """How much more often each stands out with the label; a higher rise breaks ties."""
-            stands_out = ndtr((decibels - enough * limit) / spread)
-            own, others = (weight * each / weight[each].sum() for each in (rows, ~rows))
-            telling = own @ stands_out - others @ stands_out
-            margin = np.log1p(own @ (decibels / limit).clip(min=0))
-            return np.where(telling >= _TELLING, telling + _TIE_BREAK * margin, -np.inf)
-
-        described = [(d.limit, d.spread, bool(d.rivals)) for d in healthy.detectors]
-        limit, spread, spilt_into = np.reshape(described, (-1, 3)).T
-        parts = rated(healthy.raw(self.rise), limit, spread) + _DESCRIBED - _TIE_BREAK * spilt_into
-        columns = self.schema.columns("repetition")
-        orders = rated(self.rise[:, columns], *self._order_limits)
-        if parts.max(initial=-np.inf) > orders.max(initial=-np.inf):
-            return self._detectors_of(healthy.detectors[parts.argmax()].part)
-        if not np.isfinite(orders).any():
-            return ()
-        # A line shows at several neighbouring orders, and the middle one is its own.
-        best = int(
-            np.argmax(orders + np.minimum(np.roll(orders, 1), np.roll(orders, -1)).clip(min=0))
-        )
-        for at, known in enumerate(self.detectors):  # two labels may have the same order
-            if not known.part and columns[best] in known.strongest:
-                return (at,)
-        self.detectors.append(order_detector(columns[max(best - 1, 0) : best + 2]))
-        return (len(self.detectors) - 1,)
-
-    @cached_property
-    def _order_limits(self) -> np.ndarray:
-        """(2, orders): the limit and the spread of healthy units at each order."""
-        healthy = self.rise[self.examples.healthy][:, self.schema.columns("repetition")]
-        units = self.examples.units(self.examples.healthy)
-        return np.reshape([upper_limit(x, units, self.risk, IMPACTS) for x in healthy.T], (-1, 2)).T
 
     def _reweighted(self, detector: Detector, damaged: np.ndarray, sound: np.ndarray) -> Detector:
         """Sparse Bayesian pruning picks the few of the part's indicators that show this damage."""
@@ -170,8 +156,16 @@ class Teacher:
             return detector
         healthy = decibels[self.examples.healthy & sound]
         lowest = np.median(healthy) + _LEAST_SIGMAS * max(healthy.std(), detector.spread / 2)
+        if self.examples.units(sound) < _ENOUGH_TO_LOWER:
+            lowest = max(lowest, least_rise(Prior(*detector.prior), 1))
         limits = np.linspace(min(lowest, detector.limit), detector.limit, 50)
         # Each unit is blurred, since the next one will differ a little.
         above = ndtr((decibels - limits[:, None]) / (_BLUR * detector.spread))
-        cost = np.where(damaged, _MISS_COST * (1 - above), above * sound) @ self.examples.weight
+        milder = ndtr((_MILDER * decibels - limits[:, None]) / (_BLUR * detector.spread))
+        least = least_rise(Prior(*detector.prior), self.examples.units(sound))
+        milder = np.where(
+            limits[:, None] < least, milder[limits >= min(least, limits[-1])][0], milder
+        )
+        missed = _MISS_COST * (1 - above) + _MILDER_COST * (1 - milder)
+        cost = np.where(damaged, missed, above * sound) @ self.examples.weight
         return replace(detector, limit=float(limits[cost.argmin()]))

@@ -83,10 +83,10 @@ def extractor(old: Tree) -> Tree:
 
 
 def packed_features(old: np.ndarray, n_features: int) -> np.ndarray:
-    """A recording's rows as `Features.pack` gives them. Format 1 had no speed source or times."""
+    """A recording's rows as `Features.pack` gives them. Format 1 had the speed alone."""
     rpm, values = np.hsplit(old.reshape(-1, n_features + 1), [1])
     unknown = np.full_like(rpm, math.nan)
-    return np.hstack([values, np.where(rpm > 0, rpm, unknown), np.zeros_like(rpm), unknown]).ravel()
+    return np.hstack([values, np.where(rpm > 0, rpm, unknown), 0 * rpm, unknown, 0 * rpm]).ravel()
 
 
 def _settings(old: Tree) -> Tree:

@@ -10,6 +10,7 @@ from scipy import fft
 from sfd_core.drivetrain.parts import BEARING_DAMAGE, Part
 from sfd_core.features.floor import floor_of, over_floor
 from sfd_core.features.orders import FLOOR_BLOCKS, fast_length
+from sfd_core.features.schema import Kind
 from sfd_core.features.speed.angle import COMMON_SHAFT_HZ, ShaftAngle
 from sfd_core.features.window import TOP, Curve, Window, band_envelope, needs, taper
 from sfd_core.jit import kernel
@@ -98,7 +99,8 @@ def bearing_impacts(window: Window) -> Iterator[Curve]:
         orders = np.exp(np.arange(np.log(low), np.log(high), np.log(_SEARCH_STEP)))
         axis = ("order", orders) if window.angle else ("Hz", orders * COMMON_SHAFT_HZ)
         points = [f"order {x:.3g}" if window.angle else f"{x:.3g} Hz" for x in axis[1]]
-        yield Curve(title, points, spectra.repetition(orders, swell), False, axis, "repetition")
+        kind: Kind = "modulated repetition" if swell else "repetition"
+        yield Curve(title, points, spectra.repetition(orders, swell), False, axis, kind)
 
 
 def modulation(part: Part, window: Window) -> float:

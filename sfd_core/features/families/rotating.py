@@ -16,7 +16,8 @@ from sfd_core.features.window import TOP, Curve, Window, band_envelope, needs
 
 _MESH_HARMONICS = 10
 _WEAR_HARMONICS = 6
-_TOOTH_BANDS = [(i / 7, (i + 2) / 7) for i in range(6)]  # overlapping shares of the whole band
+# Overlapping shares of the recorded band; which resonance a tooth rings is not known.
+_TOOTH_BANDS = np.array([(0, 2), (1, 4), (2, 8), (4, 12), (8, 20), (16, 28)]) / 28
 _SCATTER_BANDS = (0, 2), (1, 4), (3, 8)  # in multiples of the mesh order
 _FAR_SIDEBANDS = np.array([-6, -5, -4, -3, 3, 4, 5, 6])
 _HEALTHY_SIDEBANDS = 0.01  # of the mesh line's power; every real gear has some runout
@@ -27,6 +28,8 @@ class ShaftLines:
     """One shaft's harmonics 0, 1, 2, … as far as the recording's band reaches."""
 
     lines: np.ndarray
+    between: np.ndarray
+    """Halfway between them: the odd turns less the even ones, so what does not repeat."""
     floor: np.ndarray
     teeth: tuple[int, ...]
     """Of every gear on the shaft."""
@@ -37,7 +40,8 @@ class ShaftLines:
         teeth = tuple(_teeth(p) for p in gears if np.isclose(p.shaft_order, shaft_order))
         count = max(int(TOP * window.orders.nyquist / shaft_order), max(teeth) + 8) if teeth else 3
         orders = shaft_order * np.arange(count)
-        return cls(window.orders.at(orders), window.orders.floor_at(orders), teeth)
+        lines, between = (window.orders.at(orders + half) for half in (0, shaft_order / 2))
+        return cls(lines, between, window.orders.floor_at(orders), teeth)
 
     @cached_property
     def residual(self) -> np.ndarray:
@@ -99,12 +103,18 @@ def _teeth(gear: Part) -> int:
 def _tooth(shaft: ShaftLines, teeth: int) -> Iterator[Curve]:
     """Does one tooth stand out of the residual?"""
     residual, crests = shaft.whitened_residual, []
-    for low, high in _TOOTH_BANDS:
-        envelope = band_envelope(residual, low * residual.shape[-1], high * residual.shape[-1])
+    both = np.vstack([residual, np.where(residual != 0, shaft.between / np.sqrt(shaft.floor), 0)])
+    for low, high in _TOOTH_BANDS * residual.shape[-1]:
+        envelope = band_envelope(both, low, high)
         width = max(envelope.shape[-1] // teeth // 2, 1)  # half a tooth
         total = np.cumsum(np.hstack([envelope, envelope[:, :width]]), axis=-1, dtype=float)
-        smooth = total[:, width:] - total[:, :-width]
-        crests.append((smooth.max(axis=-1) + 1e-30) / (np.median(smooth, axis=-1) + 1e-30))
+        smooth = total[:, width:] - total[:, :-width] + 1e-30
+        (own, chance), (usual, usual_chance) = (
+            np.split(smooth, 2),
+            np.split(np.median(smooth, axis=-1), 2),
+        )
+        # A stray impact, as from a bad bearing, shows in both alike and so cancels.
+        crests.append(np.maximum(((own - chance).max(axis=-1) + usual_chance) / usual, 1))
     names = [f"band {number}" for number in range(1, len(crests) + 1)]
     yield Curve("crest of the residual", names, np.transpose(crests), False, kind="crest")
     title, regularity = "regularity of the residual", shaft.regularity[:, None]

@@ -31,7 +31,7 @@ def packet_entropy(window: Window) -> Iterator[Curve]:
 
 def band_energy(window: Window) -> Iterator[Curve]:
     """The spectrum in narrow bands."""
-    power = np.abs(window.spectrum) ** 2
+    power = window.steady_power
     bins = power.shape[-1] - 1
     axis = ("Hz", _centres(_NARROW_BANDS) * window.sample_rate / 2)
     energy = band_sums(power, _NARROW_BANDS * bins)
@@ -40,7 +40,7 @@ def band_energy(window: Window) -> Iterator[Curve]:
 
 def noise_floor(window: Window) -> Iterator[Curve]:
     """What lies between the spectrum's lines: friction and resonances, which ignore the speed."""
-    power = np.abs(window.spectrum) ** 2
+    power = window.steady_power
     bins = power.shape[-1] - 1
     width = int(TOP * bins / _FLOOR_BANDS)
     ranked = np.sort(power[:, 1 : 1 + width * _FLOOR_BANDS].reshape(-1, _FLOOR_BANDS, width))

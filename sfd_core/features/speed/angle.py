@@ -35,6 +35,12 @@ class ShaftAngle:
     def turns_per_sample(self) -> float:
         return float(np.ptp(self.turns) / np.ptp(self.positions))
 
+    @property
+    def sweep(self) -> float:
+        """The logarithm of the highest speed over the lowest, each over a tenth of the time."""
+        times = np.linspace(self.positions[0], self.positions[-1], 11)
+        return float(np.ptp(np.log(np.diff(np.interp(times, self.positions, self.turns)) + 1e-12)))
+
     def warp(self, signal: np.ndarray, n_samples: int | None = None) -> np.ndarray:
         """(channels, n) as it would be if the shaft had turned steadily at its mean speed."""
         turns = np.linspace(self.turns[0], self.turns[-1], n_samples or signal.shape[-1], False)

@@ -7,11 +7,13 @@ from scipy import fft
 
 from sfd_core.features.floor import over_floor
 from sfd_core.features.speed.angle import ShaftAngle
+from sfd_core.features.speed.ridge import best_ridge
 
 FEWEST_ENGAGEMENTS = 16  # of teeth in a window, to track their mesh
 CLEAR_HARMONICS = 4.2  # standard deviations; in noise the best of a search stays below 4
 _HARMONICS = 12  # the fundamental alone is often too weak
 _SEARCH_FACTOR = 2.5  # how far beyond the expected speeds to look for a clearer mesh
+_WIDEST_JUMP, _JUMP_COST = 40, 2e-4  # in steps of 1/400 of a tooth, against a match of about 1
 _CLEAR_LINE = (
     3.5  # log of a line over its floor, 15 dB; a louder one is no surer, as hum is loud too
 )
@@ -19,9 +21,16 @@ _SPEED_STEP = 1.5e-3  # half the width that a wandering speed gives a harmonic
 
 
 def angle_from_mesh(
-    vibration: np.ndarray, mesh_orders: tuple[float, ...], slowest: float, fastest: float
+    vibration: np.ndarray,
+    mesh_orders: tuple[float, ...],
+    slowest: float,
+    fastest: float,
+    smooth: bool = True,
 ) -> ShaftAngle:
-    """Track the gear mesh's harmonics, given the speeds to expect, in turns per sample."""
+    """Track the gear mesh's harmonics, given the speeds to expect, in turns per sample.
+
+    Without `smooth`, each turn is followed on its own, as it was for models of format 1.
+    """
     n = vibration.shape[-1]
     spectrum = whiten(fft.rfft(vibration.astype(np.float32), fft.next_fast_len(n, real=True)))
     low, high = np.log([slowest / _SEARCH_FACTOR, fastest * _SEARCH_FACTOR])
@@ -36,7 +45,7 @@ def angle_from_mesh(
     points = fft.next_fast_len(int(1 / (speed * order)) + 1, real=True)
     teeth = ShaftAngle.steady(speed, n).resample(fft.irfft(spectrum)[:, :n], order, points)
     harmonics = fft.rfft(teeth)[..., 1 : _HARMONICS + 1]
-    lead = _phase_lead(harmonics, block=max(round(order), 4))
+    lead = _phase_lead(harmonics, max(round(order), 4), smooth)
     tooth = np.arange(len(lead)) + 0.5
     turns = np.maximum.accumulate(tooth + lead) / order
     return ShaftAngle(
@@ -85,17 +94,20 @@ def _comb(spectrum: np.ndarray, fundamentals: np.ndarray) -> np.ndarray:
     return np.log1p((above - below) / (2 * reach)).sum(axis=-1)
 
 
-def _phase_lead(harmonics: np.ndarray, block: int) -> np.ndarray:
+def _phase_lead(harmonics: np.ndarray, block: int, smooth: bool) -> np.ndarray:
     """By how many teeth the mesh runs ahead of a steady speed, from (channels, teeth, k)."""
     channels, teeth, count = harmonics.shape
     k = np.arange(1, count + 1)
     block = min(block, teeth // 2)
-    # A first estimate adds up the phase steps from each turn to the next. It cannot slip a tooth.
+    # A first estimate adds up the phase steps from each turn to the next.
     blocks = harmonics[:, : teeth // block * block].reshape(channels, -1, block, count).mean(axis=2)
     shifts = np.linspace(-0.25, 0.25, 201)
     cross = (blocks[:, 1:] * blocks[:, :-1].conj()).sum(axis=0)
     match = (cross @ np.exp(-2j * np.pi * np.outer(k, shifts))).real
-    steps = np.append(0, shifts[match.argmax(axis=1)])
+    # One strong harmonic also matches a whole period of its own off, but a speed cannot jump.
+    usual = np.median(np.ptp(match, axis=1)) + 1e-30
+    best = best_ridge(match / usual, _WIDEST_JUMP, _JUMP_COST) if smooth else match.argmax(axis=1)
+    steps = np.append(0, shifts[best])
     lead = np.interp(np.arange(teeth), (np.arange(len(steps)) + 0.5) * block, steps.cumsum())
     # The errors of those steps add up, so refine the phase against the average tooth.
     splines = _splines(teeth, knot_spacing=2 * block)

@@ -73,7 +73,7 @@ class SpeedPlan:
     ) -> ShaftAngle:
         def steady(signal: np.ndarray, slowest: float, fastest: float) -> ShaftAngle:
             if mesh_orders:
-                return angle_from_mesh(signal, mesh_orders, slowest, fastest)
+                return angle_from_mesh(signal, mesh_orders, slowest, fastest, self.tracks)
             return angle_from_harmonics(signal, slowest, fastest)
 
         angle = steady(vibration, slowest, fastest)

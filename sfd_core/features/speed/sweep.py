@@ -5,6 +5,7 @@ from scipy import fft
 
 from sfd_core.features.speed.angle import ShaftAngle
 from sfd_core.features.speed.mesh import whiten
+from sfd_core.features.speed.ridge import best_ridge
 from sfd_core.features.window import TOP
 from sfd_core.jit import kernel
 
@@ -40,7 +41,7 @@ def follow_sweep(
     lines = np.outer(orders, np.arange(1, _HARMONICS + 1)).ravel()
     evidence = _evidence(level, np.outer(speeds, lines) * 2 * frame)
     widest = int(np.ceil(_STEEPEST / len(evidence) / _STEP))
-    path = _best_path(evidence, (slowest <= speeds) & (speeds <= fastest), widest)
+    path = best_ridge(evidence, widest, _CHANGE_COST, (slowest <= speeds) & (speeds <= fastest))
     centres = (np.arange(len(path)) + 1) * (frame // 2)
     positions = np.linspace(0, n - 1, 4 * len(path))
     speed = _smooth(centres, speeds[path], positions, width=1.5 * frame)
@@ -58,21 +59,6 @@ def _smooth(x: np.ndarray, y: np.ndarray, at: np.ndarray, width: float) -> np.nd
     return weight @ y / weight.sum(axis=1)
 
 
-def _best_path(evidence: np.ndarray, expected: np.ndarray, widest: int) -> np.ndarray:
-    """The ridge through (frames, speeds) that passes through an expected speed (Viterbi)."""
-    before, came_from = _best_totals(evidence, widest)
-    after, goes_to = (each[::-1] for each in _best_totals(evidence[::-1].copy(), widest))
-    totals = np.where(expected, before + after - evidence, -np.inf)
-    path = np.empty(len(evidence), int)
-    anchor, speed = np.unravel_index(totals.argmax(), totals.shape)
-    path[anchor] = speed
-    for at in range(anchor, 0, -1):
-        path[at - 1] = came_from[at, path[at]]
-    for at in range(anchor, len(path) - 1):
-        path[at + 1] = goes_to[at, path[at]]
-    return path
-
-
 @kernel
 def _evidence(level: np.ndarray, bins: np.ndarray) -> np.ndarray:
     """(frames, speeds): the level summed over each speed's lines, which lie at these bins."""
@@ -86,19 +72,3 @@ def _evidence(level: np.ndarray, bins: np.ndarray) -> np.ndarray:
                     low, high = level[at, below], level[at, below + 1]
                     evidence[at, speed] += low + share * (high - low)
     return evidence
-
-
-@kernel
-def _best_totals(evidence: np.ndarray, widest: int) -> tuple[np.ndarray, np.ndarray]:
-    """The evidence of the best path up to each frame and speed, and its speed a frame earlier."""
-    totals, origin = evidence.copy(), np.zeros(evidence.shape, np.int32)
-    speeds = evidence.shape[1]
-    for at in range(1, len(evidence)):
-        for speed in range(speeds):
-            best = -np.inf
-            for other in range(max(speed - widest, 0), min(speed + widest + 1, speeds)):
-                total = totals[at - 1, other] - _CHANGE_COST * (other - speed) ** 2
-                if total > best:
-                    best, origin[at, speed] = total, other
-            totals[at, speed] += best
-    return totals, origin
