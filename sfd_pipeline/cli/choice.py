@@ -44,7 +44,7 @@ def named_model(args: Namespace, model: str, paths: Sequence[Path]) -> "Diagnose
         from sfd_core.diagnoser import Diagnoser
 
         return Diagnoser.load(model)  # without the imports that a home needs
-    from sfd_pipeline.store.home import DEMO, Home
+    from sfd_pipeline.store.home import DEMOS, Home
     from sfd_pipeline.tracking.lookup import CHAMPION, champions, load_model
 
     home = Home.resolve(args.home)
@@ -55,7 +55,7 @@ def named_model(args: Namespace, model: str, paths: Sequence[Path]) -> "Diagnose
         return load_model(home, model)
     sources = champions(home)
     name = _chosen_name(home, sources, args.owner, paths)
-    if name == DEMO:
+    if name in DEMOS:
         remark(
             "This is the DEMO's champion. It knows one simulated gearbox, and its verdicts mean "
             "nothing for any other. Train on your own recordings with `sfd run DATASET`."
@@ -79,13 +79,14 @@ def _chosen_name(
     home: "Home", names: Collection[str], wanted: str | None, paths: Sequence[Path]
 ) -> str:
     """The data set whose models are meant. The demo's judge other recordings only if named."""
-    from sfd_pipeline.store.home import DEMO
+    from sfd_pipeline.store.home import DEMOS
     from sfd_pipeline.tracking.lookup import choose_dataset
 
-    name, demo = choose_dataset(home, names, wanted, paths), home.dataset().folder
-    if name == DEMO and not wanted and not all(p.resolve().is_relative_to(demo) for p in paths):
+    name = choose_dataset(home, names, wanted, paths)
+    inside = all(path.resolve().is_relative_to(home.path / name) for path in paths)
+    if name in DEMOS and not wanted and not inside:
         raise ModelError(
             "Only the demo has a model, and it knows nothing but one simulated gearbox. Train on "
-            f"your own recordings with `sfd run DATASET`, or ask for it with --dataset {DEMO}."
+            f"your own recordings with `sfd run DATASET`, or ask for it with --dataset {name}."
         )
     return name

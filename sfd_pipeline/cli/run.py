@@ -36,10 +36,11 @@ def command(args: Namespace) -> int:
     from sfd_pipeline.store.training import Training
 
     options = {name: vars(args)[name] for name in _OPTIONS if vars(args)[name] is not None}
-    settings_from(options)
+    for_papers = not settings_from(options).calibrated
     config = options | {"default_options": args.default_options}
     check_target(args.export, suffix=".sfd", header="PK")
-    store = Home.resolve(args.home).dataset(args.dataset)
+    home = Home.resolve(args.home)
+    store = home.papers_demo() if for_papers and not args.dataset else home.dataset(args.dataset)
     with progress_bars() as progress:
         store.ensure_folder(progress)
         job = build_definitions(BenchResource.of(store, args.dask), progress).resolve_job_def(

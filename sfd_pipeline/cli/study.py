@@ -13,7 +13,7 @@ def arguments(parser: ArgumentParser) -> None:
     """Repeat one of the papers' experiments."""
     add = parser.add_argument
     add("name", choices=NAMES)
-    add("dataset", nargs="?", type=Path, help="a folder of recordings; default: a simulated demo")
+    add("dataset", nargs="?", type=Path, help="a folder; default: a simulated final drive")
     add("--preset", choices=("psbelm", "hmlc"), default="psbelm", help="whose windows and splits")
     add("--trials", type=int, metavar="N", help="reshuffled splits; default: the study's own")
     add("--seed", type=int, default=0, metavar="N", help="seeds the splits and the models")
@@ -26,7 +26,8 @@ def command(args: Namespace) -> int:
     from sfd_pipeline.orchestration.studies import study_job
     from sfd_pipeline.store.home import Home
 
-    store = Home.resolve(args.home).dataset(args.dataset)
+    home = Home.resolve(args.home)
+    store = home.dataset(args.dataset) if args.dataset else home.papers_demo()
     config = {"preset": args.preset, "seed": args.seed, "trials": args.trials}
     with progress_bars() as progress:
         job = study_job(args.name, BenchResource.of(store), progress)

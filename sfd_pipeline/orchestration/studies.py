@@ -19,7 +19,7 @@ from sfd_core.evaluation.studies.trials import Trials
 from sfd_core.storage.files import write_atomically
 from sfd_pipeline.orchestration.metadata import table
 from sfd_pipeline.orchestration.resources import BenchResource
-from sfd_pipeline.store.home import DatasetStore
+from sfd_pipeline.store.home import DEMOS, DatasetStore
 from sfd_pipeline.tracking.runs import TrackedRun, dagster_tags
 
 
@@ -30,6 +30,8 @@ class StudyConfig(dg.Config):
 
 
 def study_jobs(bench: BenchResource) -> list[dg.JobDefinition]:
+    if (store := bench.store).name in DEMOS:
+        bench = BenchResource.of(store.home.papers_demo(), bench.dask_address)
     return [study_job(name, bench) for name in STUDIES]
 
 

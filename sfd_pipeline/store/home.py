@@ -19,7 +19,9 @@ from sfd_pipeline.store.relocation import relocate
 if TYPE_CHECKING:
     import pandas as pd
 
-DEMO = "demo"
+DEMO, PAPERS_DEMO = "demo", "demo-final-drive"
+DEMOS = (DEMO, PAPERS_DEMO)
+"""The simulated data sets in a home. Each lies in the folder of its name."""
 
 
 class KnownRecording(NamedTuple):
@@ -78,11 +80,19 @@ class Home:
     def dataset(self, folder: str | Path | None = None) -> "DatasetStore":
         """The place of the data set that `folder` holds, or of the demo."""
         folder = Path(folder or self.path / DEMO).expanduser().resolve()
-        if folder == self.path / DEMO:
-            return DatasetStore(self, folder, DEMO)
-        stores = [store for store in self.datasets() if store.name != DEMO]
+        if self.is_demo(folder):
+            return DatasetStore(self, folder, folder.name)
+        stores = [store for store in self.datasets() if store.name not in DEMOS]
         taken = {store.name for store in stores}
         return recognise(stores, folder) or DatasetStore(self, folder, name_for(folder, taken))
+
+    def is_demo(self, folder: Path) -> bool:
+        return folder.parent == self.path and folder.name in DEMOS
+
+    def papers_demo(self) -> "DatasetStore":
+        """The demo for the papers' presets and studies, which need compounds to tune on."""
+        demo = self.dataset()
+        return demo if demo.is_final_drive() else self.dataset(self.path / PAPERS_DEMO)
 
     def datasets(self) -> list["DatasetStore"]:
         """Those that have been run, the latest last."""
@@ -98,7 +108,7 @@ class Home:
     def _stored(self, state_file: Path) -> "DatasetStore":
         state, name = read_document(state_file), state_file.parent.name
         store = DatasetStore(
-            self, self.path / DEMO if name == DEMO else Path(state["folder"]), name
+            self, self.path / name if name in DEMOS else Path(state["folder"]), name
         )
         if store.came_with_home():
             # When a whole project is moved, its data set still lies at the same place in it.
@@ -128,12 +138,10 @@ class DatasetStore:
 
     def ensure_folder(self, progress: Progress | None = None) -> None:
         """Write the demo if it is wanted and not there; refuse a folder that cannot be used."""
-        if self.name == DEMO and not self.folder.exists():
-            from sfd_core.data.simulation.final_drive import write_dataset
-
+        if self.name in DEMOS and not self.folder.exists():
             with self.home.lock("simulation"):
                 if not self.folder.exists():
-                    write_dataset(self.folder, progress=progress)
+                    self._write_demo(progress)
         if not self.folder.is_dir():
             raise DatasetError(f"{self.folder} is not a folder. A data set is a folder.")
         if self.home.path.is_relative_to(self.folder):
@@ -143,6 +151,20 @@ class DatasetStore:
                     f"The home {self.home.path} lies in the data set, where its files would be "
                     "taken for recordings. Name another with --home."
                 )
+
+    def is_final_drive(self) -> bool:
+        """Whether this demo is the papers' machine. It stays the machine that its models know."""
+        if machine := read_document(self.path / "demo.json").get("machine"):
+            return machine == "final-drive"
+        # The first release left no such file, and its one demo was the final drive.
+        return self.name == PAPERS_DEMO or self.folder.exists() or bool(self.recordings)
+
+    def _write_demo(self, progress: Progress | None) -> None:
+        from sfd_core.data.simulation.machines import WRITERS
+
+        machine = "final-drive" if self.is_final_drive() else "gearbox"
+        write_document(self.path / "demo.json", {"machine": machine})
+        WRITERS[machine](self.folder, progress=progress)
 
     def acquire_lock(self, timeout: float = -1) -> AcquireReturnProxy:
         """Lock the data set. The queue lock keeps the sensor from overtaking a waiting run."""

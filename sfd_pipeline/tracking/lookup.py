@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from sfd_core.diagnoser import Diagnoser
 from sfd_core.errors import ModelError
-from sfd_pipeline.store.home import DEMO, DatasetStore, Home
+from sfd_pipeline.store.home import DEMOS, DatasetStore, Home
 from sfd_pipeline.store.identity import lies_in, name_for
 from sfd_pipeline.store.relocation import local_path
 from sfd_pipeline.tracking.connection import connect, local_database
@@ -76,7 +76,9 @@ def choose_dataset(
         return owner
     latest = {store.folder: store.name for store in stores}
     displaced = {store.name for store in stores if latest[store.folder] != store.name}
-    own, *others = set(names) - {DEMO} - displaced or set(names) - {DEMO} or {DEMO}
+    if not (users := set(names) - set(DEMOS)):
+        return next((store.name for store in reversed(stores) if store.name in names), min(names))
+    own, *others = users - displaced or users
     if others:
         raise ModelError(f"Several data sets have a champion. {choices}")
     return own
@@ -96,7 +98,7 @@ def _owners(
         if store := next(chain((s for s in here if lies_in(s, folder)), moved_here, here), None):
             return store.name
         # A PC that only uses a server's models knows a data set by its path alone.
-        if (name := DEMO if folder == home.path / DEMO else name_for(folder)) in names:
+        if (name := folder.name if home.is_demo(folder) else name_for(folder)) in names:
             return name
         return owner(folder.parent) if folder.parent != folder else None
 

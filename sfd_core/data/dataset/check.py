@@ -59,9 +59,10 @@ def find_problems(dataset: Dataset, recordings: pd.DataFrame) -> list[Problem]:
 
 
 def _files(recordings: pd.DataFrame) -> Iterator[Problem]:
-    for row in recordings[
-        (recordings["problem"] != "") | (recordings["faults"] == "")
-    ].itertuples():
+    unlabelled, unit = recordings["faults"] == "", recordings["unit"]
+    # A labelled unit that is measured again and again is being watched; no label was forgotten.
+    watched = (recordings["time"] != "") & (unit != "") & unit.isin(unit[~unlabelled])
+    for row in recordings[(recordings["problem"] != "") | (unlabelled & ~watched)].itertuples():
         if row.problem:
             yield Problem("warning", row.file, row.problem, row.fix)
         else:

@@ -6,10 +6,8 @@ share one tooth load, which scales every knock; damage softens the mesh; and tee
 contact rattle. No two units have the same resonances, sensor gains, tooth errors or severities.
 """
 
-import csv
-import shutil
-import uuid
 from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +15,13 @@ import numpy as np
 from sfd_core.data.cache import Progress
 from sfd_core.data.labels.names import join_faults
 from sfd_core.data.recording import Recording
-from sfd_core.errors import DatasetError
+from sfd_core.data.simulation.writer import (
+    Entry,
+    list_units,
+    require_known,
+    require_sensible,
+    write_folder,
+)
 
 FAULTS = ("hard_point", "crack", "broken_tooth", "burr", "gear_error", "misalignment")
 COMPOUNDS = (
@@ -45,8 +49,7 @@ def simulate_recording(
     load: float = 100,
 ) -> Recording:
     """One new unit with these `faults`, run near the nominal `rpm` at `load` per cent of torque."""
-    if unknown := set(faults) - set(FAULTS):
-        raise DatasetError(f"Cannot simulate {min(unknown)!r}; the faults are {', '.join(FAULTS)}.")
+    require_known(faults, FAULTS)
     severity = {fault: rng.uniform(0.6, 1.4) * (fault in faults) for fault in FAULTS}
     turns = _pinion_turns(rng, round(seconds * SAMPLE_RATE), rpm)
     force = _contact_force(rng, turns * PINION, severity, load / 100)
@@ -145,58 +148,14 @@ def write_dataset(
     seconds: float = 2.0,
     progress: Progress | None = None,
 ) -> Path:
-    """Write `units` gearboxes for each state and `compound_units` for each compound, one WAV each.
-
-    The folder appears only once it is whole.
-    """
-    folder = Path(folder)
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise DatasetError(f"{folder} exists and is not an empty folder; name a new one.")
-    if units < 1 or compound_units < 0 or seed < 0 or not 0.1 <= seconds <= 3600:
-        raise DatasetError(
-            "A simulated set needs at least 1 unit a state, 0.1 to 3,600 seconds a recording, "
-            "and neither a negative number of compound units nor a negative seed."
-        )
-    states: list[tuple[str, ...]] = [(), *((fault,) for fault in FAULTS)]
-    plan = [(faults, number) for faults in states for number in range(units)]
-    plan += [(faults, number) for faults in COMPOUNDS for number in range(compound_units)]
-    draft = folder.resolve().with_name(f".{uuid.uuid4().hex[:12]}.draft")
-    try:
-        _write_files(draft, plan, seed, seconds, progress)
-        if folder.exists():  # it may be somebody's working directory, so it is kept
-            for entry in list(draft.iterdir()):
-                shutil.move(entry, folder)
-        else:
-            draft.rename(folder)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
-    return folder
-
-
-def _write_files(
-    folder: Path,
-    plan: list[tuple[tuple[str, ...], int]],
-    seed: int,
-    seconds: float,
-    progress: Progress | None,
-) -> None:
-    from scipy.io import wavfile
-
-    (folder / "recordings").mkdir(parents=True)
-    rows: list[tuple] = [("file", "faults", "unit", "rpm", "load")]
-    for done, (faults, number) in enumerate(plan, start=1):
-        # Seeded by state and number, so that a larger set holds the same signals and more.
-        state = sum(2 ** FAULTS.index(fault) for fault in faults)
-        rng = np.random.default_rng([seed, state, number])
-        load = LOADS[number % len(LOADS)]
-        recording = simulate_recording(faults, rng, seconds=seconds, load=load)
-        unit = f"S{seed}-{state:02d}-{number:04d}"
-        file = f"recordings/{unit}.wav"
-        wavfile.write(folder / file, SAMPLE_RATE, recording.samples.T.astype(np.float32))
-        rows.append((file, join_faults(faults), unit, RPM, load))
-        if progress:
-            progress("Simulating", done, len(plan))
-    with (folder / "labels.csv").open("w", encoding="utf-8", newline="") as sheet:
-        csv.writer(sheet).writerows(rows)
+    """Write `units` final drives for each state and `compound_units` for each compound."""
+    require_sensible(units, compound_units, seed, seconds)
+    entries = []
+    for faults, code, number in list_units(FAULTS, COMPOUNDS, units, units, compound_units):
+        rng, load = np.random.default_rng([seed, code, number]), LOADS[number % len(LOADS)]
+        unit = f"S{seed}-{code:02d}-{number:04d}"
+        cells = {"faults": join_faults(faults), "unit": unit, "rpm": RPM, "load": load}
+        simulate = partial(simulate_recording, faults, rng, seconds=seconds, load=load)
+        entries.append(Entry(unit, cells, simulate))
     setup = f"simulated = true\ngear_pairs = [[{PINION}, {RING}]]\n"
-    (folder / "dataset.toml").write_text(setup, encoding="utf-8")
+    return write_folder(folder, entries, setup, progress)
