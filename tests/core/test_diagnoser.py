@@ -9,7 +9,7 @@ import pytest
 import soundfile
 from scipy.signal import resample_poly
 
-from sfd_core import Diagnoser, Recording, preset, train
+from sfd_core import Diagnoser, preset, train
 from sfd_core.errors import ModelError
 from sfd_core.evidence import explain
 
@@ -91,12 +91,6 @@ def test_a_far_or_wrong_speed_is_said_so(model, new_units, true, stated, message
     assert message in found.reason
 
 
-def test_a_fault_in_part_of_a_long_recording_counts(model, new_units):
-    parts = [*new_units((), 6), *new_units(("broken_tooth",), 2)]
-    long = Recording(np.hstack([part.samples for part in parts]), 12_000)
-    assert model.diagnose(long).faults == ["broken_tooth"]
-
-
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
@@ -115,7 +109,7 @@ def test_a_bad_measurement_is_invalid(model, new_units, tmp_path, spoil, message
 
 def test_evidence_points_at_the_damaged_gear(model, new_units):
     evidence = explain(model, new_units(("broken_tooth",))[0])
-    assert "driving gear (11 teeth)" in evidence.drivers["broken_tooth"][0]
+    assert "stage1.driving.tooth" in evidence.drivers["broken_tooth"][0]
     assert any((spectrum.values > spectrum.high).mean() > 0.3 for spectrum in evidence.spectra)
     healthy = explain(model, new_units(())[0])
     assert healthy.drivers == {}

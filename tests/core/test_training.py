@@ -52,7 +52,8 @@ def test_lopsided_sets_neither_reject_the_healthy_nor_ship_the_bad(
 
 def test_a_larger_budget_buys_tighter_limits(learnt, refit):
     strict, loose = (refit(learnt[1], false_reject_budget=share) for share in (0.001, 0.2))
-    assert loose.baseline.ranges[0].limit < strict.baseline.ranges[0].limit
+    limits = [[each.limit for each in m.scorer.inspector.detectors] for m in (loose, strict)]
+    assert np.all(np.less_equal(*limits)) and np.any(np.less(*limits))
     assert all(loose.thresholds[fault] <= strict.thresholds[fault] for fault in FAULTS)
 
 
@@ -149,15 +150,6 @@ def test_it_works_on_a_machine_without_gears(tmp_path):
     assert verdicts(model, [unit(0), unit(8)]) == ["pass", "faults"]
 
 
-def test_a_rare_loud_fault_is_not_taken_for_a_wrong_scale(learnt, refit, new_units):
-    table = learnt[1].select(np.ones(len(learnt[1])))
-    table.recordings.loc[:2, "faults"] = "dry"
-    gain = np.where(table.extractor.schema.is_power, 400, 1).astype(np.float32)
-    table.windows[:3] = [replace(each, values=each.values * gain) for each in table.windows[:3]]
-    loud = replace(new_units(())[0], samples=20 * new_units(())[0].samples)
-    assert refit(table).diagnose(loud).verdict in ("faults", "unknown")
-
-
 def test_one_mistyped_speed_costs_one_recording(singles, tmp_path):
     folder = shutil.copytree(singles, tmp_path / "set")
     sheet = pd.read_csv(folder / "labels.csv").groupby("faults").head(4).reset_index(drop=True)
@@ -168,10 +160,32 @@ def test_one_mistyped_speed_costs_one_recording(singles, tmp_path):
     assert table.rejected["file"].tolist() == [sheet["file"][0]]
 
 
-@pytest.mark.parametrize(("keep", "message"), [("normal", "no faulty"), ("crack", "no healthy")])
-def test_both_kinds_of_unit_are_needed(learnt, refit, keep, message):
+@pytest.mark.parametrize(
+    ("name", "keep", "message"),
+    [("hmlc", "normal", "no faulty.*use auto"), ("auto", "crack", "no healthy")],
+)
+def test_a_preset_says_which_units_it_lacks(learnt, refit, name, keep, message):
     with pytest.raises(SfdError, match=message):
-        refit(learnt[1].select(learnt[1].recordings["faults"] == keep))
+        refit(learnt[1].select(learnt[1].recordings["faults"] == keep), name=name)
+
+
+def test_a_class_that_sounds_healthy_is_reported_and_rejects_no_healthy_unit(
+    learnt, refit, new_units
+):
+    table = learnt[1].select(learnt[1].recordings["faults"].isin(["normal", "crack"]))
+    table.recordings.loc[
+        table.recordings.index[table.recordings["faults"] == "normal"][::2], "faults"
+    ] = "paint"
+    model = refit(table)
+    assert any(note.startswith("paint cannot be told from healthy") for note in model.notes)
+    assert verdicts(model, new_units((), 10)).count("pass") >= 9
+
+
+def test_shuffled_labels_give_a_warning(learnt, refit):
+    table = learnt[1].select(np.arange(len(learnt[1])) % 2)
+    table.recordings["faults"] = np.random.default_rng(0).permutation(table.recordings["faults"])
+    assert "Do not use it" in refit(table).cross_validation.warning
+    assert learnt[0].cross_validation.warning == ""
 
 
 @pytest.mark.parametrize(

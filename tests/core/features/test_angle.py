@@ -1,8 +1,13 @@
 import numpy as np
 import pytest
 
+from sfd_core.data.quality import Measurement
+from sfd_core.data.setup import Tacho
+from sfd_core.drivetrain.components import GearPair
+from sfd_core.drivetrain.drivetrain import Drivetrain
 from sfd_core.features.speed.angle import ShaftAngle
 from sfd_core.features.speed.mesh import angle_from_mesh
+from sfd_core.features.speed.resolve import SpeedPlan
 from sfd_core.features.speed.tachometer import angle_from_tacho
 
 RATE, TEETH = 12_000, 13
@@ -58,3 +63,45 @@ def test_resampling_makes_an_order_periodic(order):
     tone = np.cos(2 * np.pi * order * speed * np.arange(len(TIME)))
     turns = ShaftAngle.steady(speed, len(TIME)).resample(tone[None], 1, 640)[0, 1:-1]
     assert np.abs(turns - np.cos(2 * np.pi * order * np.arange(640) / 640)).max() < 0.02
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_one_strong_harmonic_does_not_make_the_tracking_slip(seed):
+    rng = np.random.default_rng(seed)
+    turns = wandering_turns(rng)
+    mesh = sum(
+        a * np.cos(2 * np.pi * (k * TEETH * turns + rng.random()))
+        for k, a in ((3, 0.2), (4, 0.2), (7, 1))
+    )
+    angle = angle_from_mesh(mesh + rng.normal(size=(1, len(TIME))), (TEETH,), 19 / RATE, 21 / RATE)
+    assert error_in_teeth(angle, turns) < 0.01
+
+
+@pytest.mark.parametrize(("start", "end"), [(14, 28), (28, 14), (20, 22)])
+@pytest.mark.parametrize("with_tacho", [False, True])
+def test_a_sweep_is_followed(start, end, with_tacho):
+    rng = np.random.default_rng(0)
+    turns = start * TIME + (end - start) * TIME**2 / 4
+    mesh = sum(np.cos(2 * np.pi * (k * TEETH * turns + rng.random())) for k in range(1, 6))
+    tacho = np.tanh(9 * np.sin(2 * np.pi * turns)) if with_tacho else None
+    window = Measurement(mesh + rng.normal(size=(1, len(TIME))), tacho, RATE, 30 * (start + end))
+    angle = SpeedPlan(None, tracks=True).resolve(
+        window, Tacho(2), Drivetrain((GearPair(TEETH, 40),))
+    )
+    assert error_in_teeth(angle, turns) < 0.01
+    assert angle.sweep == pytest.approx(abs(np.log(end / start)), rel=0.3)
+
+
+@pytest.mark.parametrize(
+    ("level", "source", "rpm"), [(0.1, "shaft harmonics", 1200), (0, "stated", 1270)]
+)
+def test_without_teeth_the_shaft_corrects_a_stated_speed(level, source, rpm):
+    lines = level * sum(np.cos(2 * np.pi * k * 20 * TIME + k * k) for k in range(1, 9))
+    window = Measurement(
+        lines + np.random.default_rng(0).normal(size=(1, len(TIME))), None, RATE, 1270
+    )
+    angle = SpeedPlan(None, tracks=True).resolve(window, None, Drivetrain())
+    assert (angle.source, angle.turns_per_sample * 60 * RATE) == (
+        source,
+        pytest.approx(rpm, rel=0.003),
+    )
