@@ -214,7 +214,7 @@ class Diagnoser:
             return self.baseline.healthy_band(features)
         assert isinstance(self.scorer, HybridScorer)
         reference = self.scorer.inspector.reference
-        usual = decibels(features) - reference.rise(features)
+        usual = decibels(features) - reference.rise(features, lenient=False)
         return usual, np.broadcast_to(reference.spread, usual.shape)
 
     @np.errstate(all="ignore")

@@ -6,18 +6,37 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
-import numpy as np
 import pandas as pd
 
 from benchmarks.accuracy.data import NEW_COMPOUNDS, PHM, SHARED, rig, surveyed
 from benchmarks.accuracy.methods import Method, Rows, minirocket, product
+from benchmarks.accuracy.yardstick import aside, healthy, tool, unseen, untaught
 from sfd_core.data.labels.names import NORMAL
 from sfd_core.decision.scores import indicator, score
 from sfd_core.settings import preset
 
 AUTO = product(preset())
+ABLATIONS = {  # changed settings, and changed constants of sfd_core.models
+    "as it is": ({}, {}),
+    "without the part indicators": ({"families": preset().families[:6]}, {}),
+    "without the broad models": (
+        {},
+        {"hybrid_fitting._BROAD_SHARES": (0,), "recognition._RELIABLE": 2},
+    ),
+    "without recognising units": ({}, {"recognition._RELIABLE": 2}),
+    "without sparse Bayesian weights for a part's indicators": (
+        {},
+        {"teaching._PHYSICS_UNITS": 1e9},
+    ),
+    "without synthetic compounds": ({"synthetic_compounds": 0}, {}),
+    "without hidden nodes": ({"n_hidden": 0}, {}),
+    "without band entropy": ({"families": preset().families[1:]}, {}),
+}
 RIG_COLUMNS = ("singles exact", "compounds exact", "pooled F")
 
 
@@ -62,52 +81,51 @@ def rig_scores(results: pd.DataFrame) -> tuple[float, float, float]:
 def both(methods: dict[str, Method]) -> Iterator[tuple]:
     yield "method", *(f"rigs: {column}" for column in RIG_COLUMNS), "PHM 2009: exact"
     for name, method in methods.items():
-        rigs = on_rigs(method, map(rig, range(4)))
-        yield name, *rig_scores(rigs), exact(on_phm(method, "rpm"))
+        yield name, *rig_scores(on_rigs(method, map(rig, range(4)))), exact(on_phm(method, "rpm"))
 
 
-def methods() -> Iterator[tuple]:
+def papers() -> Iterator[tuple]:
     presets = {f"`{name}`": product(preset(name)) for name in ("auto", "psbelm", "hmlc")}
     return both({**presets, "MiniRocket with ridge": minirocket})
 
 
 def ablation() -> Iterator[tuple]:
-    changes = {
-        "`auto`": {},
-        "`auto`, seed 1": {"seed": 1},
-        "`auto`, seed 2": {"seed": 2},
-        "no synthetic compounds": {"synthetic_compounds": 0},
-        "no hidden nodes (direct links only)": {"n_hidden": 0},
-    }
-    variants = {name: product(preset(**change)) for name, change in changes.items()}
-    families = {f"no `{f}` features": product(preset(), without=f) for f in preset().families}
-    return both(variants | families)
+    """What each part of `auto` adds, on one machine of each kind."""
+    yield (
+        "`auto`",
+        "rig 0: compounds",
+        "drivetrain 0: all",
+        "CWRU: new bearing",
+        "PHM spur: new speed",
+    )
+    yardstick = tool()
+    tests = (
+        [yardstick.drivetrain(0)],
+        yardstick.TESTS["cwru-new-bearing"](),
+        yardstick.TESTS["phm-new-speed"]()[:1],
+    )
+    for name, (changes, constants) in ABLATIONS.items():
+        with ExitStack() as stack:
+            for target, value in constants.items():
+                stack.enter_context(patch(f"sfd_core.models.{target}", value))
+            settings = preset(test_size=0, **changes)
+            compounds = rig_scores(on_rigs(product(settings), [rig(0)]))[1]
+            with patch.object(yardstick, "preset", lambda settings=settings, **_: settings):
+                contestant = partial(yardstick.product, bare=False)
+                yield (
+                    name,
+                    compounds,
+                    *(yardstick.score(each, contestant)["exact"] for each in tests),
+                )
 
 
-def untaught() -> Iterator[tuple]:
-    yield "fault left out", "its units that pass", "`unknown`", "healthy pass", "no baseline: pass"
-    blind = product(preset(healthy_baseline=False))
-    sets = [[Rows(*surveyed(rig(n) / part)) for part in ("train", "test")] for n in range(4)]
-    for fault in sorted(set(sets[0][0].survey["faults"]) - {NORMAL}):
-        named, healthy, unguarded = [], [], []
-        for train, test in sets:
-            rest = train.where(train.survey["faults"] != fault)
-            own = (test.survey["faults"] == fault).to_numpy()
-            found = np.array(AUTO(rest, test, None))
-            named += list(found[own])
-            healthy += list(found[test.survey["faults"] == NORMAL])
-            unguarded += list(np.array(blind(rest, test, None))[own])
-        pairs = (named, NORMAL), (named, "unknown"), (healthy, NORMAL), (unguarded, NORMAL)
-        yield fault, *(each.count(verdict) / len(each) for each, verdict in pairs)
-
-
-def beyond() -> Iterator[tuple]:
+def rigs() -> Iterator[tuple]:
     def lopsided(train: Rows, test: Rows, tune: Rows | None) -> list[str]:
         few = train.survey.groupby("faults").cumcount() < 5
         return AUTO(train.where(few | (train.survey["faults"] == NORMAL)), test, None)
 
     yield "test", *RIG_COLUMNS
-    yield "rigs 4–7", *rig_scores(on_rigs(AUTO, map(rig, range(4, 8))))
+    yield "rigs 0–3", *rig_scores(on_rigs(AUTO, map(rig, range(4))))
     new = on_rigs(AUTO, (rig(number, NEW_COMPOUNDS) for number in range(8, 12)))
     yield "rigs 8–11, seven other combinations", *rig_scores(new)
     for faults, rows in new[new["faults"].str.contains("+", regex=False)].groupby("faults"):
@@ -115,9 +133,6 @@ def beyond() -> Iterator[tuple]:
     bare = on_rigs(AUTO, map(rig, range(4)), bare=True)
     yield "rigs 0–3 without `gear_pairs` and `rpm`", *rig_scores(bare)
     yield "rigs 0–3, 5 training units a fault", *rig_scores(on_rigs(lopsided, map(rig, range(4))))
-    cases = on_phm(AUTO, "faults")
-    passed = f"({(cases['named'] == NORMAL).mean():.3f} pass)"
-    yield "PHM 2009 (real), a whole faulty case left out", passed, exact(cases), pooled_f(cases)
 
 
 def cost() -> Iterator[tuple]:
@@ -133,7 +148,10 @@ def cost() -> Iterator[tuple]:
     yield "rig 0", time.perf_counter() - start, int(output.split()[-1]) / 2**20
 
 
-TABLES = {table.__name__: table for table in (methods, untaught, ablation, beyond, cost)}
+TABLES = {
+    table.__name__: table
+    for table in (unseen, aside, healthy, untaught, rigs, papers, ablation, cost)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -13,7 +13,6 @@ from benchmarks.peers import ROOT, WORK
 from sfd_core.data.cache import Cache
 from sfd_core.data.dataset.survey import survey
 from sfd_core.data.dataset.table import Dataset
-from sfd_core.features.table import FeatureTable
 
 SHARED = ROOT.parent / "shared"
 CACHE = Cache(WORK / "accuracy")
@@ -48,14 +47,3 @@ def surveyed(folder: Path, *, bare: bool = False) -> tuple[Dataset, pd.DataFrame
         setup, table = replace(dataset.setup, gear_pairs=()), dataset.table.assign(rpm=np.nan)
         dataset = replace(dataset, setup=setup, table=table)
     return dataset, survey(dataset, CACHE)
-
-
-def without_family(table: FeatureTable, family: str) -> FeatureTable:
-    kept = [feature.family != family for feature in table.extractor.schema]
-    families = tuple(name for name in table.extractor.families if name != family)
-    extractor = replace(table.extractor, families=families)
-    return replace(
-        table,
-        extractor=extractor,
-        windows=[replace(w, values=w.values[:, kept]) for w in table.windows],
-    )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from benchmarks.accuracy.data import CACHE, without_family
+from benchmarks.accuracy.data import CACHE
 from benchmarks.peers import run_peer
 from sfd_core.data.dataset.splits import SplitPlan, assign_splits
 from sfd_core.data.dataset.table import Dataset
@@ -29,7 +29,7 @@ Method = Callable[[Rows, Rows, Rows | None], list[str]]
 """From training, test and perhaps tuning rows: a label, "unknown" or "invalid" a test row."""
 
 
-def product(settings: Settings, *, without: str = "") -> Method:
+def product(settings: Settings) -> Method:
     """The product. Only the papers' presets, which need one, are given the tuning set."""
 
     def method(train: Rows, test: Rows, tune: Rows | None) -> list[str]:
@@ -43,7 +43,6 @@ def product(settings: Settings, *, without: str = "") -> Method:
         if needs_tuning and tune is not None:
             tuning = extract_features(*tune, table.extractor, CACHE)
         tested = extract_features(*test, table.extractor, CACHE)
-        table, tuning, tested = (without_family(t, without or "-") for t in (table, tuning, tested))
         model = tune_thresholds(fit_models(table.split("train"), settings), tuning)
         found = dict(zip(tested.recordings["file"], model.diagnose_table(tested), strict=True))
         named = {

@@ -12,7 +12,8 @@ from sfd_core.models.hybrid import HybridScorer, Signs
 from sfd_core.models.inspection import WITHOUT_A_LABEL
 
 _BANDS_NAMED = 3
-_FADING = 3  # at half of its limit, a part's rise counts for an eighth
+_AT_THE_LIMIT = 2.0  # dB that a part counts just below its limit
+_CLEARLY_LOUDER = 3.0  # dB
 
 
 def damaged_parts(
@@ -41,17 +42,21 @@ def damaged_parts(
     )
 
 
-def severity(scorer: HybridScorer, signs: Signs, findings: list[Finding], schema: Schema) -> float:
+def severity(
+    scorer: HybridScorer, signs: Signs, findings: list[Finding], features: Features, schema: Schema
+) -> float:
     """The worst part's decibels above healthy, or those of the overall level if they are more."""
     rms = [at for at in schema.columns("overall") if schema[at].point == "rms"]
-    level = signs.rise[:, rms].mean(axis=0).max(initial=0)
+    level = scorer.inspector.reference.above_speed(features)[:, rms].mean(axis=0).max(initial=0)
+    # As far as a healthy unit's load or gain could explain the level, it does not count.
+    unexplained = signs.rise[:, rms].mean(axis=0).max(initial=0)
+    level *= min(unexplained / _CLEARLY_LOUDER, 1) ** 2
     if findings:
         return round(max(float(level), findings[0].severity), 2)
-    # Below its limit a part counts ever less, so that a trend shows where a rise began.
-    decibels = signs.inspection.decibels.mean(axis=0).clip(min=0)
+    # Parts below their limits count a little, so that a trend shows where a rise began.
     limits = np.array([max(each.limit, 1) for each in scorer.inspector.detectors])
-    early = decibels * np.minimum(decibels / limits, 1) ** _FADING
-    return round(float(np.hypot(level, early.max(initial=0))), 2)
+    early = _AT_THE_LIMIT * (signs.inspection.decibels.mean(axis=0) / limits).clip(0, 1) ** 3
+    return round(float(max(level, min(np.linalg.norm(early), _AT_THE_LIMIT))), 2)
 
 
 def risen_bands(scorer: HybridScorer, signs: Signs, features: Features, schema: Schema) -> str:

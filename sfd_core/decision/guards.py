@@ -17,12 +17,12 @@ from sfd_core.features.window import TOP
 from sfd_core.models.reference import decibels
 
 _FEATURELESS = 0.35  # of the healthy spectrum's roughness, and of its mesh lines' height
-_CLEAR_MESH = 12.0  # dB over the floor; a fainter healthy mesh proves nothing by being absent
+_CLEAR_MESH = 9.0  # dB over the floor; a fainter healthy mesh proves nothing by being absent
 _CHANGED_GAIN = 2.5  # dB, in nine of ten bands
 _SAME_SHAPE = 1.1  # standard deviations in the median band; a healthy unit has 0.7
 _SWAPPED = 0.4  # how well the channels' difference must match a known one upside down
 _NOISE_HEIGHT = 5.0  # dB over the floor, at which the search for a mesh finds lines in plain noise
-_WEAK_MESH, _WEAK_BANDS = 6.0, 8.0  # dB below healthy; a load that matters changes them by more
+_WEAK_MESH, _WEAK_BANDS = 5.0, 8.0  # dB below healthy; a load that matters changes them by more
 _WEAKER_AT_A_NEW_SPEED = 25.0  # dB more, for each unit of log speed beyond the trained ones
 
 
@@ -66,29 +66,27 @@ class Comparison:
                     f"{names[one]} and {names[other]} look swapped: check the cables"
                 )
 
-    def require_its_usual_work(self, beyond: float) -> None:
-        """Raise RecordingError if it is much quieter than healthy units: damage could hide."""
-        allowance = _WEAKER_AT_A_NEW_SPEED * beyond
-        tests: list[tuple[Kind, str, float]] = [
-            ("mesh harmonics", "its gear mesh is", _WEAK_MESH),
-            ("spectrum", "much of its spectrum is", _WEAK_BANDS),
-        ]
-        for kind, what, least in tests:
-            found, usual = self._curves(kind)
-            if not found.size:
-                continue
-            falls = usual - found
-            stronger = usual >= np.median(usual)
-            fall = (
-                falls[stronger].mean()
-                if kind == "mesh harmonics"
-                else np.quantile(falls, 0.75, axis=1).max()
+    def require_its_usual_work(self, beyond: float, shortfall: float) -> None:
+        """Raise RecordingError if it is much quieter than healthy units: damage could hide.
+
+        `shortfall` is by how many dB it is quieter than any of them, if the model knows.
+        """
+        excess = {"its vibration is": shortfall}
+        found, usual = self._curves("mesh harmonics")
+        if found.size:
+            scatter = np.median(self.spread[0, self.extractor.schema.columns("mesh harmonics")])
+            fall = (usual - found)[usual >= np.median(usual)].mean()
+            excess["its gear mesh is"] = fall - max(_WEAK_MESH, 2 * scatter)
+        found, usual = self._curves("spectrum")
+        if found.size:
+            fall = np.quantile(usual - found, 0.75, axis=1).max()
+            excess["much of its spectrum is"] = fall - _WEAK_BANDS
+        what = max(excess, key=excess.__getitem__)
+        if excess[what] > _WEAKER_AT_A_NEW_SPEED * beyond:
+            raise RecordingError(
+                f"{what} quieter than in any healthy unit, so a fault might not show: check the "
+                "load, and the sensor's mounting"
             )
-            if fall > least + allowance:
-                raise RecordingError(
-                    f"{what} {fall:.0f} dB below that of the healthy units, so a fault might not "
-                    "show: check the load, and the sensor's mounting"
-                )
 
     @cached_property
     def gains(self) -> tuple[np.ndarray, np.ndarray]:

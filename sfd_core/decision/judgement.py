@@ -20,6 +20,7 @@ from sfd_core.models.scorers import worst_mean
 if TYPE_CHECKING:
     from sfd_core.diagnoser import Diagnoser
 
+_NEW_SPEED = 0.1  # a speed between the trained ones is as unsure as one this far beyond them
 _LOUDEST = 100.0  # times the loudest training recording; no damage does that, a wrong unit does
 
 
@@ -51,7 +52,12 @@ def _guarded(model: "Diagnoser", features: Features) -> Diagnosis:
     if comparison.gains[1].any():
         found = _at_another_level(model, comparison, found)
     if found.verdict == "pass":
-        comparison.require_its_usual_work(model.scope.beyond(features.typical_rpm))
+        beyond, shortfall = model.scope.beyond(features.typical_rpm), -np.inf
+        if isinstance(model.scorer, HybridScorer):
+            reference = model.scorer.inspector.reference
+            new, farther = (each.mean() for each in reference.novelty(features))
+            beyond, shortfall = farther + _NEW_SPEED * new, reference.shortfall(features)
+        comparison.require_its_usual_work(beyond, shortfall)
     return found
 
 
@@ -117,7 +123,7 @@ def _by_parts(model: "Diagnoser", scorer: HybridScorer, features: Features) -> D
         _decide(model, features, (1 - faults).prod(), faults, log_odds, objections),
         deviation=deviation,
         findings=findings,
-        severity=severity(scorer, signs, findings, schema),
+        severity=severity(scorer, signs, findings, features, schema),
     )
 
 

@@ -13,6 +13,7 @@ from sfd_core.storage.codec import stored
 
 _BAND = Prior(0, 2.0, 2.5)
 _IMPACTS = Prior(0, 1.5, 3.5)
+_MOVED_LINES = 10.0  # dB between speeds in a narrow band, since every line moves to another one
 _LEAST_SPREAD = 0.5  # dB; a band differs by more after any remounting of the sensor
 _STRONGEST = 6  # features that make up a distance: a fault may show in only a few
 _LEAST_LIMIT = 4.0
@@ -46,12 +47,13 @@ class Anomaly:
         columns = schema.columns("spectrum", "noise floor", "envelope level", *REPETITIONS)
         power = schema.is_power[columns]
         of_units, of_speeds = (np.where(power, _BAND[at], _IMPACTS[at]) for at in (1, 2))
+        of_speeds[np.isin(columns, schema.columns("spectrum"))] = _MOVED_LINES
         x, offsets = rise[:, columns], reference.offsets[:, columns]
         reach = 4 * np.maximum(1.4826 * np.median(np.abs(x), axis=0), of_units)
         variance = (np.clip(x, -reach, reach) ** 2).mean(axis=0)
         spread = np.sqrt(variance + of_units**2 / units + np.where(power, _LEAST_SPREAD, 0.8) ** 2)
         between = np.sqrt(((offsets**2).sum(axis=0) + of_speeds**2) / max(len(offsets) - 1, 1))
-        masked = np.isin(columns, schema.columns("spectrum", "noise floor"))
+        masked = ~np.isin(columns, schema.columns("envelope level"))
         distances = _distance(_over_mask(rise, healthy, columns, masked) / spread)
         limit = max(upper_limit(distances, units, risk, _DISTANCE)[0], _LEAST_LIMIT)
         return cls(columns, spread, between, masked, limit, float(np.median(distances)) / limit)

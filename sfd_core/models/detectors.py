@@ -12,7 +12,7 @@ from sfd_core.models.limits import Prior
 from sfd_core.storage.codec import stored
 
 IMPACTS = Prior(6.0, 1.2, 0.5)
-_CREST = Prior(5.0, 1.0, 0.4)
+_CREST = Prior(5.0, 1.0, 0.8)
 _MODULATION = Prior(6.0, 2.0, 1.5)
 _WEAR = Prior(4.0, 1.5, 2.0)
 _SHAFT_LINE = Prior(10.0, 4.5, 3.0, single_line=True)

@@ -18,6 +18,7 @@ _ODDS_A_UNIT = 5.0  # one unit allows a probability of 0.93, and twenty allow 0.
 _RECOGNISED = 9.0  # log-odds for a recognised unit's own faults, and against all others
 LOG_ODDS_A_LIMIT = 10.0  # of being abnormal, for a deviation of one whole limit more
 _ABNORMAL = 4.0  # the most log-odds that being abnormal gives a label
+_LEAD = 4.0  # times the log-odds by which one label of a part leads the others
 _VETO_MARGIN = 3.0  # log-odds by which the broad features may outbid a part that always shows
 
 
@@ -101,6 +102,12 @@ def head_log_odds(at: int, heads: tuple[Head, ...], signs: Signs) -> np.ndarray:
     broad = logit(signs.broad[:, at].clip(expit(-SURE), expit(SURE)))
     if head.explainers is None:
         blend = (1 - head.broad_share) * own + head.broad_share * broad
+        rivals = [h is not head and bool({*h.detectors} & {*head.detectors}) for h in heads]
+        if any(rivals):  # where their part is surely damaged, the likeliest of its labels is named
+            lead = np.log(
+                (signs.broad[:, at] + 1e-12) / (signs.broad[:, rivals].sum(axis=1) + 1e-12)
+            )
+            blend = np.maximum(blend, np.minimum(own - _VETO_MARGIN, _LEAD * (lead - 1)))
         return np.minimum(blend, own + _VETO_MARGIN) if head.veto else blend
     # Of several labels that show no line, only the one that the broad features prefer is named.
     without_lines = signs.broad[:, [other.explainers is not None for other in heads]]

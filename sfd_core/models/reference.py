@@ -46,7 +46,7 @@ class HealthyReference:
     loadings: np.ndarray
     """(factors, features): first each channel's gain, then what varies most besides: the load."""
     factor_range: np.ndarray
-    """(2, factors)"""
+    """(3, factors): the lowest and the highest among healthy units, and a margin."""
     spread: np.ndarray
     """(features,) how much healthy units differ besides."""
     sweeps: tuple[float, float] = (0, 0)
@@ -82,13 +82,15 @@ class HealthyReference:
         margin = np.where(np.arange(len(loadings)) < len(gains), _GAIN_MARGIN, _LOAD_MARGIN)
         low, high = np.quantile(found, [0.02, 0.98], axis=0, method="nearest")
         spread = np.hypot((rest - found @ loadings).std(axis=0), _UNSEEN_SPREAD / len(rest) ** 0.5)
-        factor_range = np.array([low - margin, high + margin])
+        factor_range = np.array([low, high, margin])
+        quietest = np.quantile(bare._loudness(rest), 0.02, method="nearest")
         return replace(
             bare,
             loadings=loadings,
             factor_range=factor_range,
             spread=spread,
             sweeps=(healthy.sweep.min(), healthy.sweep.max()),
+            quietest=float(quietest - _GAIN_MARGIN * (0.5 + 2 / len(rest) ** 0.5)),
         )
 
     def refined(self, features: Features, rise: np.ndarray, sound: np.ndarray) -> Self:
@@ -100,14 +102,28 @@ class HealthyReference:
             offsets[at] += total / np.maximum(counts, 1) * (counts >= _FEWEST_TO_BORROW)
         return replace(self, offsets=offsets)
 
-    def rise(self, features: Features) -> np.ndarray:
-        """(windows, features): decibels above a healthy unit under the same conditions."""
-        rest = self.above_speed(features)
-        return rest - np.clip(self._factors(rest), *self.factor_range) @ self.loadings
+    def rise(self, features: Features, *, lenient: bool = True) -> np.ndarray:
+        """(windows, features): decibels above a healthy unit under the same conditions.
+
+        If `lenient`, its load and gains may lie a little beyond those of any healthy unit.
+        """
+        rest, (low, high, margin) = self.above_speed(features), self.factor_range
+        factors = np.clip(self._factors(rest), low - lenient * margin, high + lenient * margin)
+        return rest - factors @ self.loadings
 
     def above_speed(self, features: Features) -> np.ndarray:
         """The same above the average healthy unit at that speed, whatever its load and gain."""
         return decibels(features) - self._at_speed(_log_speed(features))
+
+    def shortfall(self, features: Features) -> float:
+        """By how many dB a recording is quieter than any healthy unit, as at too light a load."""
+        return float(self.quietest - np.median(self._loudness(self.above_speed(features))))
+
+    def _loudness(self, rest: np.ndarray) -> np.ndarray:
+        """Of the stronger half of the anchors, since the sensor's own noise fills the others."""
+        levels = self.centre[self.anchors]
+        stronger = self.anchors[levels >= np.median(levels)] if len(levels) else self.anchors
+        return rest[:, stronger].sum(axis=1) / max(len(stronger), 1)
 
     def novelty(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
         """For each window: how new its speed is, from 0 to 1, and how far beyond the known ones."""

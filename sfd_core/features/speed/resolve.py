@@ -82,7 +82,7 @@ class SpeedPlan:
         ):
             mean = sweep.turns_per_sample
             along = steady(sweep.warp(vibration), mean / STEADY, mean * STEADY)
-            if along.clarity > _CLEARER * angle.clarity:
+            if along.clarity > max(_CLEARER * angle.clarity, CLEAR_HARMONICS):
                 return sweep.unwarp(along, vibration.shape[-1])
         return angle
 

@@ -1,0 +1,128 @@
+"""The yardstick's tests: bearings, speeds, loads and machines that were never trained on."""
+
+import shutil
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache, partial
+from importlib import import_module
+from types import ModuleType
+
+import numpy as np
+from scipy.stats import spearmanr
+
+from benchmarks.accuracy.data import CACHE, SHARED
+from benchmarks.peers import WORK
+from sfd_core import Diagnoser, preset, train
+from sfd_core.training import fit_models, tune_thresholds
+
+
+@cache
+def tool(name: str = "yardstick") -> ModuleType:
+    sys.path.append(str(SHARED / "tools"))
+    sys.dont_write_bytecode = True
+    import_module("yardstick").WORK = WORK / "yardstick"
+    return import_module(name)
+
+
+def figure(name: str, scores: dict[str, float]) -> str:
+    if "assembly" in name:
+        return f"F {scores['F']:.2f}"
+    kinds = ("healthy", "single", "compound") if "drivetrain" in name else ("exact",)
+    return " / ".join(f"{scores[kind]:.2f}" for kind in kinds)
+
+
+def compare(cases: dict[str, list], peers: bool = True) -> Iterator[tuple]:
+    yardstick = tool()
+    yield "test", "`auto`", "its escapes", "bare", *(yardstick.PEERS if peers else ())
+    for name, tests in cases.items():
+        full, bare = (yardstick.score(tests, partial(yardstick.product, bare=b)) for b in (0, 1))
+        others = [
+            figure(name, yardstick.score(tests, partial(yardstick.peer, make=make)))
+            for make in (yardstick.PEERS.values() if peers else ())
+        ]
+        yield f"`{name}`", figure(name, full), full["escapes"], figure(name, bare), *others
+
+
+def unseen() -> Iterator[tuple]:
+    tests = tool().TESTS
+    return compare({name: tests[name]() for name in tests if not name.startswith("healthy-only")})
+
+
+def aside() -> Iterator[tuple]:
+    """What played no part in the design."""
+    yardstick = tool()
+    drivetrain, helical = yardstick.drivetrain, yardstick.DATA / "phm09/helical"
+    yield from compare(
+        {
+            "drivetrain 4, 5": [drivetrain(4), drivetrain(5)],
+            "drivetrain 6, no tachometer": [drivetrain(6, tacho=False)],
+            "drivetrain 7, run-up": [drivetrain(7, "runup")],
+            "PHM helical, new speed": [yardstick.new_value(helical, "rpm")],
+            "PHM helical, new assembly": [yardstick.new_assembly(helical)],
+        },
+        peers=False,
+    )
+    tests = [yardstick.healthy_only(drivetrain(number)) for number in (4, 5)]
+    scores = yardstick.score(tests, partial(yardstick.product, bare=False))
+    yield "`healthy-only drivetrain 4, 5`", figure("drivetrain", scores), scores["escapes"], ""
+
+
+def healthy() -> Iterator[tuple]:
+    yardstick = tool()
+    yield "test", "result", "escapes"
+    for name, tests in yardstick.TESTS.items():
+        if name.startswith("healthy-only"):
+            scores = yardstick.score(tests(), partial(yardstick.product, bare=False))
+            yield f"`{name}`", figure(name, scores), scores["escapes"]
+    for measure, share in yardstick.lives(yardstick.DATA / "femto").items():
+        yield f"`femto-lives`: {measure}", share, ""
+
+
+def untaught() -> Iterator[tuple]:
+    """Each fault of drivetrains 0 and 1 is left out of training and of [faults] in turn."""
+    yield (
+        "fault left out",
+        "its part is found",
+        "it takes another label",
+        "severity: rank correlation",
+    )
+    yardstick, rows = tool(), []
+    for fault, part in yardstick.PARTS.items():
+        found, growth = [], []
+        for number in 0, 1:
+            model, table = _trained(number)
+            spec = table.extractor.spec
+            setup = replace(spec.setup, faults=[f for f in spec.setup.faults if f[0] != fault])
+            extractor = replace(table.extractor, spec=replace(spec, setup=setup))
+            own = table.recordings["faults"] == fault
+            rest = replace(table.select(~own), extractor=extractor)
+            without = tune_thresholds(fit_models(rest, model.settings), rest.split("val"))
+            found += without.diagnose_table(table.select(own))
+            growth += [_growth(model, number, fault, seed) for seed in (0, 1)]
+        named = [part in [each.part for each in result.findings] for result in found]
+        rows.append(
+            [np.mean(named), np.mean([bool(each.faults) for each in found]), np.mean(growth)]
+        )
+        yield fault, *rows[-1]
+    yield "all", *np.mean(rows, axis=0)
+
+
+@cache
+def _trained(number: int) -> tuple:
+    source = tool().drivetrain(number).folder
+    folder = shutil.copytree(source, source.with_name(f"{source.name}-parts"), dirs_exist_ok=True)
+    described = [(source / name).read_text() for name in ("dataset.toml", "parts.toml")]
+    (folder / "dataset.toml").write_text("\n".join(described))
+    return train(folder, preset(test_size=0), CACHE)
+
+
+def _growth(model: Diagnoser, number: int, fault: str, seed: int) -> float:
+    """How well severity follows a fault that grows from nothing over 20 of 30 days."""
+    simulator, folder = tool("make_drivetrain"), tool().WORK / f"history{number}-{fault}-{seed}"
+    if not folder.exists():
+        rng = np.random.default_rng([number, seed, *fault.encode()])
+        simulator.history(folder, simulator.Machine(number), fault, 30, rng)
+    days = tool().sheet(folder)
+    found = [model.diagnose_file(day.file, rpm=day.rpm).severity or 0 for day in days.itertuples()]
+    return spearmanr(found, days["severity"].astype(float)).statistic
