@@ -76,7 +76,7 @@ class Extractor:
         # Fast enough for whole turns of every gear: only the names and shapes matter here.
         turns = 4 * max(self.drivetrain.stage_periods, default=1)
         angle = ShaftAngle.steady(turns / self.window, self.window)
-        return list(self._curves(noise, angle if self.speed else None))
+        return list(self._curves(self._window(noise, angle if self.speed else None)))
 
     @cached_property
     def schema(self) -> Schema:
@@ -89,32 +89,39 @@ class Extractor:
             )
         )
 
-    @np.errstate(over="ignore", invalid="ignore")  # `extract` refuses the result
-    def _row(self, measurement: Measurement, start: int) -> Features:
+    def window_at(self, measurement: Measurement, start: int) -> Window:
+        """The window from this sample on, as the families get it: cleaned, and with its angle."""
         window, rate = measurement.cut(slice(start, start + self.window)), self.spec.sample_rate
         if "floor" in self.families:  # not for the papers' presets, which take signals as they are
             window = replace(window, vibration=without_knock(window.vibration, rate))
-        angle, rpm, source = None, math.nan, "unknown"
+        angle, rpm = None, math.nan
         if self.speed:
             angle = self.speed.resolve(window, self.spec.setup.tacho, self.drivetrain)
-            rpm, source = angle.turns_per_sample * 60 * rate, angle.source
+            rpm = angle.turns_per_sample * 60 * rate
         vibration = window.vibration
         if self.removes_hum:
             lines = [p.order for p in self.drivetrain.parts.values() if angle and p.is_a_line]
             vibration = without_hum(vibration, rate, np.array(lines) * rpm / 60)
-        values = [curve.values.ravel() for _, curve in self._curves(vibration, angle)]
+        return self._window(vibration, angle)
+
+    @np.errstate(over="ignore", invalid="ignore")  # `extract` refuses the result
+    def _row(self, measurement: Measurement, start: int) -> Features:
+        window, rate = self.window_at(measurement, start), self.spec.sample_rate
+        angle, values = window.angle, [curve.values.ravel() for _, curve in self._curves(window)]
         return Features(
             np.concatenate(values, dtype=np.float32)[None],
-            np.array([rpm], np.float32),
-            np.array([SPEED_SOURCES.index(source)], np.uint8),
+            np.array([angle.turns_per_sample * 60 * rate if angle else math.nan], np.float32),
+            np.array([SPEED_SOURCES.index(angle.source if angle else "unknown")], np.uint8),
             np.array([start / rate], np.float32),
             np.array([angle.sweep if angle else 0], np.float32),
         )
 
-    def _curves(self, samples: np.ndarray, angle: ShaftAngle | None) -> Iterator[tuple[str, Curve]]:
+    def _window(self, samples: np.ndarray, angle: ShaftAngle | None) -> Window:
         rate, tracks = self.spec.sample_rate, bool(self.speed and self.speed.tracks)
-        window = Window(samples, rate, self.wavelet, self.level, angle, self.drivetrain, tracks)
-        known = {"speed if known": True, "speed": angle, "gears": self.drivetrain.stages}
+        return Window(samples, rate, self.wavelet, self.level, angle, self.drivetrain, tracks)
+
+    def _curves(self, window: Window) -> Iterator[tuple[str, Curve]]:
+        known = {"speed if known": True, "speed": window.angle, "gears": self.drivetrain.stages}
         for name in self.families:
             if all(known[need] for need in needs_of(FAMILIES[name])):
                 yield from ((name, curve) for curve in FAMILIES[name](window))
