@@ -31,7 +31,8 @@ class Evaluation:
 
     diagnoser: Diagnoser
     predictions: pd.DataFrame
-    """file, unit, group, faults, seen, verdict, predicted, outcome, exact, reason, deviation"""
+    """file, unit, group, faults, seen, verdict, predicted, outcome, exact, reason, deviation,
+    findings (as text) and severity"""
     probabilities: pd.DataFrame
     """One column a fault of the model; NaN for an invalid measurement."""
     conditions: pd.DataFrame
@@ -105,6 +106,9 @@ class Evaluation:
         for name, rate in ("escape", self.escapes()), ("false_reject", self.false_rejects()):
             found[f"{name}_rate"] = rate.value
             found[f"{name}_rate_low"], found[f"{name}_rate_high"] = rate.low, rate.high
+        if folds := self.diagnoser.cross_validation:
+            names = "escape_rate", "false_reject_rate", "f_measure", "units"
+            found |= {f"out_of_fold/{name}": getattr(folds, name) for name in names}
         found |= scores_by_kind(self.named.to_numpy(), self.truth.to_numpy())
         return {name: float(value) for name, value in found.items() if not pd.isna(value)}
 
@@ -142,6 +146,8 @@ class Evaluation:
     def headline(self) -> list[str]:
         """The answer in a few sentences, then the caveats."""
         if self.predictions.empty:
+            if out_of_fold := self._out_of_fold():
+                return ["No recordings were held out for testing.", *out_of_fold]
             return ["No recordings were held out for testing, so the error rates are not known."]
         exact = ", ".join(
             f"{self.predictions['exact'][rows].sum():,} of {rows.sum():,} {words}"
@@ -152,6 +158,7 @@ class Evaluation:
             self._sentence(self.escapes(), "faulty", "would ship"),
             self._sentence(self.false_rejects(), "good", "would be rejected"),
             f"The verdict is exactly right for {exact} recordings.",
+            *self._out_of_fold(),
             *self.caveats(),
         ]
 
@@ -173,6 +180,16 @@ class Evaluation:
             untested and f"No recording here tests: {', '.join(untested)}.",
         ]
         return [caveat for caveat in caveats if caveat and total]
+
+    def _out_of_fold(self) -> list[str]:
+        if not (folds := self.diagnoser.cross_validation):
+            return []
+        rates = {
+            "faulty ones would ship": folds.escape_rate,
+            "good ones would be rejected": folds.false_reject_rate,
+        }
+        known = [f"{percent(rate)} of the {fate}" for fate, rate in rates.items() if rate >= 0]
+        return [f"Out of fold, over all {folds.units:,} training units, {' and '.join(known)}."]
 
     def _sentence(self, rate: Rate, state: str, fate: str) -> str:
         things = "units" if self.by_unit else "recordings"
@@ -228,6 +245,11 @@ def evaluate(diagnoser: Diagnoser, table: FeatureTable) -> Evaluation:
         exact=np.array([outcome == "exact" for outcome in outcomes], dtype=bool),
         reason=[diagnosis.reason for diagnosis in diagnoses],
         deviation=np.array([diagnosis.deviation for diagnosis in diagnoses], dtype=float),
+        findings=[
+            ", ".join(f"{found.part} {found.severity:.1f} dB" for found in diagnosis.findings)
+            for diagnosis in diagnoses
+        ],
+        severity=np.array([diagnosis.severity for diagnosis in diagnoses], dtype=float),
     )
     probabilities = pd.DataFrame(
         [diagnosis.probabilities for diagnosis in diagnoses],

@@ -59,6 +59,9 @@ def assign_splits(
     The ledger knows every signal, file name and unit by the split that has seen most of it. So
     whatever was trained on stays in training through renames, relabelling and merged units. Only a
     pin in the label sheet overrides it.
+
+    An unusable recording cannot be learnt from, but it may lie in the test set: on the bench its
+    unit would not have passed, and leaving it out would flatter the model.
     """
     import pandas as pd
 
@@ -67,13 +70,13 @@ def assign_splits(
     groups: dict[str, _Group] = defaultdict(_Group)
     rows = []
     for name, file, unit, signal, label, pin, problem in survey[columns].to_numpy(object).tolist():
-        group, label = groups[name], "" if problem else label
+        group, unusable, label = groups[name], bool(label and problem), "" if problem else label
         known_by = {"signal": signal, "file": file, "unit": spelling_key(unit)}
         keys = [f"{kind}:{value}" for kind, value in known_by.items() if value]
         group.keys += keys
         group.labels |= {label} - {""}
         group.pins |= {pin} - {""}
-        rows.append((group, keys, label, pin))
+        rows.append((group, keys, label, pin, unusable))
 
     classes: dict[str, list[_Group]] = defaultdict(list)
     for group in sorted(groups.values(), key=lambda group: _draw_order(group, seed)):
@@ -89,9 +92,11 @@ def assign_splits(
             _deal_learnt(classes[label], plan)
 
     splits = []
-    for group, keys, label, pin in rows:
+    for group, keys, label, pin, unusable in rows:
         left_out = not label or (label in unlearnt and group.split == "train" and not pin)
         splits.append("" if left_out else pin or group.split)
+        if unusable and _would_be_tested(group, pin, plan, seed):
+            splits[-1] = "test"
         if not left_out:
             ledger.update({key: _most_exposed([ledger.get(key), splits[-1]]) for key in keys})
     return pd.Series(splits, index=survey.index, name="split", dtype=str), ledger
@@ -101,6 +106,13 @@ def _draw_order(group: _Group, seed: int) -> bytes:
     """A group's place in the draw, which depends on its signals and not on names or row order."""
     first = min((key for key in group.keys if key.startswith("signal:")), default="")
     return hashlib.sha256(f"{seed} {first}".encode()).digest()
+
+
+def _would_be_tested(group: _Group, pin: str, plan: SplitPlan, seed: int) -> bool:
+    """A group that was never dealt is drawn by itself, so that it takes no usable group's place."""
+    if pin or group.split:
+        return (pin or group.split) == "test" and bool(plan.test or group.pins)
+    return hashlib.sha256(f"{seed} {min(group.keys)}".encode()).digest()[0] < 256 * plan.test
 
 
 def _most_exposed(splits: Iterable[str | None]) -> str:

@@ -16,11 +16,8 @@ def key_figures(evaluation: Evaluation) -> dict[str, Chart]:
     figures = {f"threshold_curve_{n}": chart for n, chart in enumerate(curves, start=1)}
     if evaluation.predictions.empty:
         return figures
-    return {
-        "error_rates": error_chart(evaluation),
-        "calibration": calibration_chart(evaluation),
-        **figures,
-    }
+    calibration = {"calibration": calibration_chart(evaluation)} if evaluation.diagnoser.faults else {}
+    return {"error_rates": error_chart(evaluation), **calibration, **figures}
 
 
 def error_chart(evaluation: Evaluation) -> Chart:
@@ -47,6 +44,8 @@ def calibration_chart(evaluation: Evaluation) -> Chart:
 
 def threshold_charts(diagnoser: Diagnoser) -> list[Chart]:
     """The F-measure against the threshold: one common curve, or a few faults to a chart."""
+    if len(diagnoser.label_sets) == 1:  # healthy recordings alone give no F-measure to tune by
+        return []
     curves = list(diagnoser.threshold_curve.groupby("fault", sort=False))
     return [
         _threshold_chart(dict(curves[start : start + _CURVES_A_CHART]), diagnoser.thresholds)

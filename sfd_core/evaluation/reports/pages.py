@@ -1,9 +1,11 @@
-"""The templates of the pages and charts. Whatever goes into them is escaped."""
+"""The templates of the pages. Whatever goes into them is escaped."""
 
+import re
 from functools import cache
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from sfd_core.evaluation.rates import percent
 
@@ -26,7 +28,13 @@ def _environment() -> Environment:
         fixed=lambda value, digits=3: "–" if pd.isna(value) else f"{value:.{digits}f}",
         decibels=lambda value: "–" if pd.isna(value) else f"{value:z.1f}\u00a0dB",
         moment=lambda time: "" if pd.isna(time) else f"{time:%Y-%m-%d %H:%M}",
+        breakable=_breakable,
         whole=lambda value: f"{value:,.0f}",
-        spaced=lambda faults: faults.replace("+", " + "),  # lets a long set wrap
+        spaced=lambda faults: _breakable(faults.replace("+", " + ")),
     )
     return environment
+
+
+def _breakable(name: str) -> Markup:
+    """Lets a long name wrap between its words and folders."""
+    return Markup("<wbr>").join(re.split(r"(?<=[/\\_])", name))

@@ -1,8 +1,14 @@
 """The evaluation report: one HTML page that needs nothing else."""
 
+import os
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from subprocess import list2cmdline
+
 import pandas as pd
 
-from sfd_core.evaluation import breakdowns
+from sfd_core.evaluation import breakdowns, workings
 from sfd_core.evaluation.evaluate import Evaluation
 from sfd_core.evaluation.reports.figures import calibration_chart, threshold_charts
 from sfd_core.evaluation.reports.pages import render
@@ -10,6 +16,7 @@ from sfd_core.features.table import FeatureTable
 
 MAX_ROWS = 30
 """The most rows of any list of recordings or fault sets, which bounds the page's size."""
+_FILES_IN_A_COMMAND = 3
 
 
 def render_report(
@@ -20,24 +27,35 @@ def render_report(
     simulated: bool,
     champion: Evaluation | None = None,
     decision: str = "",
+    warning: str = "",
+    folder: Path | None = None,
+    model_options: Sequence[str] = (),
 ) -> str:
     """The page for a model's `evaluation`; `features` holds all the splits that it was made from.
 
     `champion` is the reigning model on the same recordings, and `decision` what became of it.
+    `warning` is the first line; by default, the one from the model's cross-validation. With the
+    data set's `folder`, and the `model_options` that make `sfd diagnose` choose this model, the
+    page gives the command for the evidence on its worst recordings.
     """
-    diagnoser = evaluation.diagnoser
+    diagnoser, mistakes = evaluation.diagnoser, breakdowns.mistakes(evaluation)
+    folds = diagnoser.cross_validation
     return render(
         "report.html",
         title=title,
+        warning=warning or (folds.warning if folds else ""),
         simulated=simulated,
         model=diagnoser,
         evaluation=evaluation,
         metrics=evaluation.metrics(),
-        splits=_split_sizes(features.recordings),
+        splits=_split_sizes(pd.concat([features.recordings, features.split("test").rejected])),
         rejected=features.rejected,
         conditions=breakdowns.by_condition(evaluation),
         confusion=breakdowns.confusion(evaluation, MAX_ROWS),
-        mistakes=breakdowns.mistakes(evaluation),
+        mistakes=mistakes,
+        command=_evidence_command(mistakes["file"], folder, model_options),
+        leanings=list(workings.leanings(diagnoser)),
+        watches=list(workings.watches(diagnoser)),
         near=breakdowns.NEAR,
         threshold_charts=threshold_charts(diagnoser),
         calibration_chart=calibration_chart(evaluation),
@@ -47,6 +65,14 @@ def render_report(
         decision=decision,
         max_rows=MAX_ROWS,
     )
+
+
+def _evidence_command(files: pd.Series, folder: Path | None, model_options: Sequence[str]) -> str:
+    if not (folder and model_options):
+        return ""
+    paths = [str(folder.absolute() / file) for file in files.head(_FILES_IN_A_COMMAND)]
+    words = ["sfd", "diagnose", *paths, *model_options, "--report", "evidence.html"]
+    return list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
 def _split_sizes(recordings: pd.DataFrame) -> pd.DataFrame:

@@ -1,0 +1,134 @@
+"""From a recording to its verdict, the reasons for it and their plots."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from sfd_core.data.recording import Recording
+from sfd_core.decision.verdict import Diagnosis
+from sfd_core.diagnoser import Diagnoser
+from sfd_core.errors import RecordingError
+from sfd_core.evidence import overview_plots
+from sfd_core.evidence.case import Case, Spectrum
+from sfd_core.evidence.close_ups import feature_plot, part_plot
+from sfd_core.evidence.grounds import UNKNOWN, Ground, grounds
+from sfd_core.evidence.plot import Plot
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What stands behind a verdict.
+
+    Attributes
+    ----------
+    diagnosis : Diagnosis
+    spectra : list of Spectrum
+        The model's own curves with their healthy ranges, in the window farthest from healthy.
+    drivers : dict
+        For each named fault, and for "unknown", sentences on what spoke for it.
+    plots : list of Plot
+        First those of the faults, findings and other reasons, then those of the whole recording.
+    stated_rpm : float or None
+        The speed that came with the recording. `diagnosis.rpm` is the one that it was judged at.
+    """
+
+    diagnosis: Diagnosis
+    waveform: np.ndarray | None = None
+    sample_rate: float = 0.0
+    spectra: list[Spectrum] = field(default_factory=list)
+    drivers: dict[str, list[str]] = field(default_factory=dict)
+    plots: list[Plot] = field(default_factory=list)
+    stated_rpm: float | None = None
+
+
+def explain(diagnoser: Diagnoser, recording: Recording, rpm: float | None = None) -> Evidence:
+    """The verdict, and what stands behind it.
+
+    Parameters
+    ----------
+    diagnoser : Diagnoser
+    recording : Recording
+    rpm : float, optional
+        The nominal speed of the input shaft.
+
+    Returns
+    -------
+    Evidence
+        The `diagnosis`, the `drivers` of each fault, the `plots` that show them, and the `spectra`
+        with their healthy ranges.
+
+    Examples
+    --------
+    >>> from sfd_core import read_recording, train
+    >>> model, features = train("data/bench")
+    >>> file = features.recordings.query("faults == 'crack'")["file"].iloc[0]
+    >>> "crack" in explain(model, read_recording(f"data/bench/{file}")).drivers
+    True
+    """
+    try:
+        measurement = diagnoser.prepare(recording, rpm)
+        case = Case(diagnoser, measurement, diagnoser.extractor.extract(measurement))
+    except RecordingError as error:
+        return Evidence(
+            Diagnosis.invalid(error),
+            recording.samples,
+            recording.sample_rate,
+            plots=list(overview_plots.raw_waveforms(recording)),
+            stated_rpm=rpm or recording.rpm,
+        )
+    diagnosis = diagnoser.judge(case.features)
+    reasons, drivers = grounds(case, diagnosis), dict[str, list[str]]()
+    for ground in reasons:
+        drivers.setdefault(ground.subject, []).append(ground.sentence)
+    at, close_ups = reasons[0].at if reasons else case.worst, list(_close_ups(case, reasons))
+    return Evidence(
+        diagnosis,
+        measurement.vibration,
+        measurement.sample_rate,
+        case.spectra(case.worst),
+        drivers,
+        close_ups + [p for p in _overview(case, at, diagnosis) if not any(p.repeats(c) for c in close_ups)],
+        measurement.stated_rpm,
+    )
+
+
+def _close_ups(case: Case, reasons: list[Ground]) -> Iterator[Plot]:
+    """A plot that serves several reasons is given once, under all their names."""
+    parts = case.model.extractor.drivetrain.parts
+    plots: dict[str | int | None, tuple[Plot | None, list[str]]] = {}
+    for ground in reasons:
+        part = ground.part if ground.column is None else case.schema[ground.column].part
+        if part in parts and part not in plots:
+            plots[part] = part_plot(case, ground.at, parts[part]), []
+        elif ground.column is not None and not part and ground.column not in plots:
+            plots[ground.column] = feature_plot(case, ground.at, ground.column), []
+        if (key := part or ground.column) in plots and ground.subject != UNKNOWN:
+            plots[key][1].append(ground.subject)
+    for key, (plot, faults) in plots.items():
+        if plot:
+            names = dict.fromkeys([*faults, key] if isinstance(key, str) else faults or ["unusual"])
+            yield replace(plot, title=f"{', '.join(names)}: {plot.title}")
+
+
+def _overview(case: Case, at: int, diagnosis: Diagnosis) -> Iterator[Plot]:
+    """Of the channel that rose most. For a bad measurement, every channel may hold the cause."""
+    schema, spec = case.schema, case.model.extractor.spec
+    bands = schema.columns("spectrum")
+    bands = bands if len(bands) else schema.columns("entropy")
+    channel, invalid = case.most_risen(at, bands), diagnosis.verdict == "invalid"
+    channels = {channel, *range(min(spec.n_channels, overview_plots.MOST_CHANNELS) * invalid)}
+    for each in sorted(channels):
+        for first in bands[schema.channel[bands] == each][:1]:
+            yield overview_plots.band_plot(case, at, first)
+    if not invalid:
+        yield overview_plots.whole_spectrum(case, at, channel)
+        yield from overview_plots.order_maps(case, at, channel)
+    for key in "rms", "peak", "velocity_rms":
+        limit = getattr(spec.setup.limits, key, None)
+        values = [getattr(each, key) or 0 for each in diagnosis.levels]
+        if limit and values and max(values) >= (limit.warning or limit.alarm or np.inf):
+            channels.add(loudest := int(np.argmax(values)))
+            if key == "velocity_rms":
+                yield overview_plots.velocity_band(case, at, loudest)
+    yield from (overview_plots.waveform(case, each) for each in sorted(channels))

@@ -1,0 +1,142 @@
+"""The plots that every recording gets, whatever its verdict."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from sfd_core.data.recording import Recording
+from sfd_core.data.signal.units import conversion
+from sfd_core.evidence.case import Case
+from sfd_core.evidence.gear_plots import line_mark, line_plot
+from sfd_core.evidence.plot import Mark, Plot, thinned
+from sfd_core.features.families.overall import VELOCITY_BAND_HZ
+
+MOST_CHANNELS = 8
+_WAVEFORM_POINTS = 4000
+_MESH_HARMONICS = 3
+_ORDERS, _HERTZ = 40, 2000  # how far the spectrum of a machine without gears is drawn
+_RUN_UP = 1.05  # the fastest over the slowest speed, from which a window gets an order map
+
+
+def raw_waveforms(recording: Recording) -> Iterator[Plot]:
+    """For a recording that could not be analysed: its channels as they were read."""
+    for at, samples in enumerate(recording.samples[:MOST_CHANNELS]):
+        name = "".join(recording.channel_names[at : at + 1]) or f"channel {at + 1}"
+        if len(samples):
+            unit = "".join(recording.units[at : at + 1])
+            yield _waveform(samples, recording.sample_rate, f"{name}, as read", unit)
+
+
+def waveform(case: Case, channel: int) -> Plot:
+    """The whole recording, with the fixed limits on its peak and RMS."""
+    spec, measurement = case.model.extractor.spec, case.measurement
+    samples, name = measurement.vibration[channel], spec.channel_names[channel]
+    limits = {
+        f"{title} {level}": value
+        for key, title in {"rms": "RMS", "peak": "peak"}.items()
+        for level in ("warning", "alarm")
+        if (value := getattr(getattr(spec.setup.limits, key, None), level, None))
+        and value < 2 * np.abs(samples).max()  # one far above would flatten the curve
+    }
+    plot = _waveform(samples, measurement.sample_rate, name, case.unit(channel))
+    return replace(plot, limits=limits)
+
+
+def band_plot(case: Case, at: int, column: int, marked: bool = False) -> Plot:
+    """The curve that a feature lies on, as the model sees it, with its healthy range."""
+    schema, feature = case.schema, case.schema[column]
+    channel, curve = feature.channel or 0, (feature.title, feature.channel)
+    columns = [
+        c for c in schema.columns(feature.kind) if (schema[c].title, schema[c].channel) == curve
+    ]
+    levels, x = case.levels[:, at, columns], case.positions[columns]
+    if np.isnan(x).any():
+        x = np.array([np.mean(case.band(c) or c) for c in columns])
+    found, low, high = 10 ** (levels / (20 if feature.is_power else 10))
+    caption = (
+        f"{np.count_nonzero(found > high)} of {len(x)} bands lie above the healthy range, which is "
+        f"green, and {np.count_nonzero(found < low)} below it."
+    )
+    place = columns.index(column)
+    return Plot(
+        f"{feature.title} in bands, {case.source(at, channel)}",
+        caption,
+        "Hz",
+        f"RMS {case.unit(channel)}" if feature.is_power else "entropy",
+        x,
+        found,
+        [Mark(feature.point, float(x[place]), float(found[place]))] if marked else [],
+        healthy=(low, high),
+        log_x=feature.kind == "spectrum",
+        log_y=feature.is_power,
+    )
+
+
+def whole_spectrum(case: Case, at: int, channel: int) -> Plot:
+    """With the input shaft and the first harmonics of every mesh."""
+    view = case.analyser(at)
+    plot = line_plot(case, at, channel, 0, _reach(case, at))
+    marks = [
+        replace(line_mark(case, at, channel, label, order), suspect=False)
+        for label, order in _landmarks(case, at)
+    ]
+    caption = f"Order 1 is {view.hertz:.2f} Hz." if view.window.angle else ""
+    caption += " M1 is the mesh of stage 1." if len(marks) > 1 else ""
+    return replace(plot, caption=caption, marks=marks)
+
+
+def velocity_band(case: Case, at: int, channel: int) -> Plot:
+    """The band that the velocity RMS covers, as velocity, for an accelerometer too."""
+    view, unit = case.analyser(at).in_hertz(), case.unit(channel)
+    x, y = view.spectrum(channel).between(*VELOCITY_BAND_HZ)
+    to_acceleration = conversion(unit, "mm/s²")
+    y = y * (to_acceleration / (2 * np.pi * x) if to_acceleration else conversion(unit, "mm/s"))
+    mark = Mark(view.place(x[y.argmax()]), float(x[y.argmax()]), float(y.max()))
+    caption = f"Its strongest line is {mark.y:.3g} mm/s RMS at {mark.label}."
+    title = f"velocity spectrum, {case.source(at, channel)}"
+    return Plot(title, caption, "Hz", "RMS mm/s", x, y, [mark])
+
+
+def order_maps(case: Case, at: int, channel: int) -> Iterator[Plot]:
+    """One map if the speed changes, else none."""
+    view = case.analyser(at)
+    if view.rpm.max() < _RUN_UP * view.rpm.min():
+        return
+    rows, seconds, rpm = view.order_map(channel)
+    x = rows[0].between(0, _reach(case, at))[0]
+    amplitudes = np.array([row.between(0, _reach(case, at))[1] for row in rows])
+    one_way = abs(np.sign(np.diff(rpm)).sum()) == len(rpm) - 1
+    yield Plot(
+        f"order map, {case.source(at, channel)}",
+        f"The speed runs between {rpm.min():,.0f} and {rpm.max():,.0f} rpm. What turns with the "
+        "shafts stands upright; a resonance leans.",
+        view.axis,
+        "rpm" if one_way else "seconds",
+        x,
+        rpm if one_way else seconds,
+        [Mark(label, order, np.nan, suspect=False) for label, order in _landmarks(case, at)],
+        z=20 * np.log10(amplitudes + 1e-30),
+    )
+
+
+def _landmarks(case: Case, at: int) -> list[tuple[str, float]]:
+    view = case.analyser(at)
+    meshes = [
+        (f"{k}×M{stage}".removeprefix("1×"), k * order)
+        for k in range(1, _MESH_HARMONICS + 1)
+        for stage, order in enumerate(view.window.drivetrain.mesh_orders, 1)
+    ]
+    return [each for each in [("1×", 1.0), *meshes] if view.window.angle and each[1] < view.top]
+
+
+def _reach(case: Case, at: int) -> float:
+    view = case.analyser(at)
+    meshes = [(_MESH_HARMONICS + 0.3) * order for order in view.window.drivetrain.mesh_orders]
+    return min(max(meshes, default=_ORDERS) if view.window.angle else _HERTZ, view.top)
+
+
+def _waveform(samples: np.ndarray, rate: float, name: str, unit: str) -> Plot:
+    x, y = thinned(np.arange(len(samples)) / rate, samples, _WAVEFORM_POINTS)
+    caption = "Thinned, with every peak kept." if len(x) < len(samples) else ""
+    return Plot(f"waveform, {name}", caption, "seconds", unit or "amplitude", x, y)
