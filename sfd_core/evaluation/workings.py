@@ -35,7 +35,9 @@ class Watch(NamedTuple):
 def leanings(model: Diagnoser) -> Iterator[Leaning]:
     if not isinstance(scorer := model.scorer, HybridScorer):
         return
-    stated = {squash(label): part for label, part in model.extractor.spec.setup.fault_parts().items()}
+    stated = {
+        squash(label): part for label, part in model.extractor.spec.setup.fault_parts().items()
+    }
     for head in scorer.heads:
         leans_on, origin = "", "no part or order stands out with it"
         if head.detectors:

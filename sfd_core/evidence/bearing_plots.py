@@ -3,7 +3,7 @@
 import numpy as np
 
 from sfd_core.drivetrain.parts import BEARING_DAMAGE, Part
-from sfd_core.evidence.analyser import Envelope
+from sfd_core.evidence.analyser import Analyser, Envelope
 from sfd_core.evidence.case import Case
 from sfd_core.evidence.plot import Mark, Plot
 from sfd_core.features.families.bearings import modulation
@@ -11,6 +11,7 @@ from sfd_core.features.families.bearings import modulation
 _NAMES = {"outer": "BPFO", "inner": "BPFI", "ball": "2×BSF", "cage": "FTF"}
 _HARMONICS = 3
 _SLIP, _UNMEASURED = 0.025, 0.04  # by which a bearing, and a speed that is only stated, may be off
+_DOUBT = 0.5  # how much a line counts that may be a harmonic of a shaft
 _PLAIN_BONUS = 1.3  # an envelope as recorded has true amplitudes, so it wins unless clearly worse
 
 
@@ -46,7 +47,9 @@ def envelope_plot(
         lines = envelope.lines
         found = lines.peak(order, reach)[0]
         heights = [lines.prominence(k * found, k * lines.step) for k in (1, 1, 2, 3)]
-        return float(np.log(heights).mean() + np.log(1 if envelope.whitened else _PLAIN_BONUS))
+        bonus = 1 if envelope.whitened else _PLAIN_BONUS
+        doubt = _DOUBT if _of_a_shaft(view, found, lines.step) else 1
+        return float(np.log(heights).mean() + np.log(bonus * doubt))
 
     best = max(view.envelopes, key=lambda each: (each.lines.end > order + reach, clearness(each)))
     lines = best.lines
@@ -67,10 +70,12 @@ def envelope_plot(
     caption += (
         f"A line stands at {view.place(found)}, {lines.prominence(found):.0f} times the floor."
         if clear
-        else f"No single line stands clear of the noise near {view.place(order)}."
+        else f"No line stands out of the noise near {view.place(order)}."
     )
+    if clear and (multiple := _of_a_shaft(view, found, lines.step)):
+        caption += f" That is also {multiple}, where a gear could put it."
     if sidebands:
-        caption += f" Unnamed dots mark its sidebands, {sidebands * view.hertz:.1f} Hz away."
+        caption += f" Sidebands would lie {sidebands * view.hertz:.1f} Hz to either side."
     x, y = lines.between(0, 1.15 * max(_HARMONICS * base, *(m.x for m in marks)))
     band = f"{best.band}{', whitened' if best.whitened else ''}"
     return Plot(
@@ -82,3 +87,12 @@ def envelope_plot(
         y,
         [each for each in marks if lines.step < each.x < lines.end],
     )
+
+
+def _of_a_shaft(view: Analyser, order: float, step: float) -> str:
+    """Such as "4× of shaft1", if the order is within a bin of that; else ""."""
+    for number, shaft in enumerate(view.window.drivetrain.shaft_orders, 1):
+        multiple = round(order / shaft)
+        if view.window.angle and multiple and abs(order - multiple * shaft) <= step:
+            return f"{multiple}× of shaft{number}"
+    return ""

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from sfd_core.data.quality import Measurement
+from sfd_core.decision.verdict import Diagnosis
 from sfd_core.diagnoser import Diagnoser
 from sfd_core.evidence.analyser import Analyser
 from sfd_core.features.schema import Features, Schema
@@ -42,6 +43,10 @@ class Case:
     @property
     def schema(self) -> Schema:
         return self.model.extractor.schema
+
+    @cached_property
+    def diagnosis(self) -> Diagnosis:
+        return self.model.judge(self.features)
 
     @cached_property
     def signs(self) -> Signs:

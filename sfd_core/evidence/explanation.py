@@ -77,18 +77,17 @@ def explain(diagnoser: Diagnoser, recording: Recording, rpm: float | None = None
             plots=list(overview_plots.raw_waveforms(recording)),
             stated_rpm=rpm or recording.rpm,
         )
-    diagnosis = diagnoser.judge(case.features)
-    reasons, drivers = grounds(case, diagnosis), dict[str, list[str]]()
+    reasons, drivers = grounds(case), dict[str, list[str]]()
     for ground in reasons:
         drivers.setdefault(ground.subject, []).append(ground.sentence)
     at, close_ups = reasons[0].at if reasons else case.worst, list(_close_ups(case, reasons))
     return Evidence(
-        diagnosis,
+        case.diagnosis,
         measurement.vibration,
         measurement.sample_rate,
         case.spectra(case.worst),
         drivers,
-        close_ups + [p for p in _overview(case, at, diagnosis) if not any(p.repeats(c) for c in close_ups)],
+        close_ups + [p for p in _overview(case, at) if not any(p.repeats(c) for c in close_ups)],
         measurement.stated_rpm,
     )
 
@@ -111,9 +110,9 @@ def _close_ups(case: Case, reasons: list[Ground]) -> Iterator[Plot]:
             yield replace(plot, title=f"{', '.join(names)}: {plot.title}")
 
 
-def _overview(case: Case, at: int, diagnosis: Diagnosis) -> Iterator[Plot]:
+def _overview(case: Case, at: int) -> Iterator[Plot]:
     """Of the channel that rose most. For a bad measurement, every channel may hold the cause."""
-    schema, spec = case.schema, case.model.extractor.spec
+    diagnosis, schema, spec = case.diagnosis, case.schema, case.model.extractor.spec
     bands = schema.columns("spectrum")
     bands = bands if len(bands) else schema.columns("entropy")
     channel, invalid = case.most_risen(at, bands), diagnosis.verdict == "invalid"

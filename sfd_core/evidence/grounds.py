@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sfd_core.decision.verdict import Diagnosis
 from sfd_core.evidence.case import Case
 from sfd_core.features.schema import INDICATORS
 from sfd_core.models.hybrid import Head, HybridScorer
@@ -27,9 +26,9 @@ class Ground:
     column: int | None = None
 
 
-def grounds(case: Case, diagnosis: Diagnosis) -> list[Ground]:
+def grounds(case: Case) -> list[Ground]:
     """A damaged part that no named fault speaks of is put under "unknown"."""
-    scorer, found = case.model.scorer, list[Ground]()
+    diagnosis, scorer, found = case.diagnosis, case.model.scorer, list[Ground]()
     for fault in diagnosis.faults:
         if isinstance(scorer, HybridScorer):
             found += _of_head(case, scorer, scorer.heads[case.model.faults.index(fault)])
@@ -74,8 +73,10 @@ def _of_detectors(case: Case, scorer: HybridScorer, subject: str, own: list[int]
     at, best = map(int, np.unravel_index(log_odds.argmax(), log_odds.shape))
     detector = scorer.inspector.detectors[own[best]]
     state = "past its limit" if log_odds[at, best] > 0 else "which is within its limit"
-    when = " at its worst" if len(log_odds) > 1 else ""
-    rise = f"{decibels[at, best]:+z.0f} dB against healthy{when}, {state}"
+    severities = {each.part: each.severity for each in case.diagnosis.findings}
+    rise = (
+        f"{severities.get(detector.part) or decibels[at, best]:+z.1f} dB against healthy, {state}"
+    )
     if detector.part:
         return Ground(subject, f"{detector.part}: {rise}", at, detector.part)
     column = int(detector.strongest[len(detector.strongest) // 2])
@@ -83,7 +84,9 @@ def _of_detectors(case: Case, scorer: HybridScorer, subject: str, own: list[int]
     return Ground(subject, sentence, at, column=column)
 
 
-def _by_weight(case: Case, scorer: CalibratedScorer, fault: str, among: np.ndarray | int = 1) -> Iterator[Ground]:
+def _by_weight(
+    case: Case, scorer: CalibratedScorer, fault: str, among: np.ndarray | int = 1
+) -> Iterator[Ground]:
     """The features that have risen and that weigh most for this fault."""
     place = sorted(set().union(*case.model.label_sets)).index(fault)
     at = int(scorer.score(case.features)[:, 1 + place].argmax())

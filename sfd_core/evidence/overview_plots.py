@@ -138,5 +138,5 @@ def _reach(case: Case, at: int) -> float:
 
 def _waveform(samples: np.ndarray, rate: float, name: str, unit: str) -> Plot:
     x, y = thinned(np.arange(len(samples)) / rate, samples, _WAVEFORM_POINTS)
-    caption = "Thinned, with every peak kept." if len(x) < len(samples) else ""
+    caption = "Thinned to the extremes of each short stretch." if len(x) < len(samples) else ""
     return Plot(f"waveform, {name}", caption, "seconds", unit or "amplitude", x, y)

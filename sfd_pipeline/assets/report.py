@@ -1,5 +1,7 @@
 """Scoring the new model on the test set, alone and against the champion."""
 
+from dataclasses import replace
+
 import dagster as dg
 import pandas as pd
 
@@ -47,7 +49,9 @@ def evaluation_report(
     with stage(reader.progress, "Evaluating"):
         evaluation = evaluate(model, test_split)
         # Without a test set: a model that fails even on its own recordings is useless too.
-        warning = quality_warning(evaluation if len(test_split) else evaluate(model, features))
+        # Recordings that could not even be analysed count in the report, but are not its fault.
+        judged = test_split if len(test_split) else features
+        warning = quality_warning(evaluate(model, replace(judged, rejected=judged.rejected[:0])))
         decision = decide(registry, training, model, warning, features.surveyed, judge)
         page = render_report(
             evaluation,
@@ -56,6 +60,9 @@ def evaluation_report(
             simulated=training.facts()["data"] == "simulated",
             champion=_champions_scores(registry, decision, test_split.surveyed, judge),
             decision=str(decision),
+            warning=warning,
+            folder=training.store.folder,
+            model_file=training.path / "optimal_threshold.sfd",
         )
     with write_atomically(training.report) as draft:
         draft.write_text(page, encoding="utf-8")

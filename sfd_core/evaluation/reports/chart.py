@@ -84,7 +84,9 @@ class Chart:
             axes = figure.subplots()
             axes.set_title(title, loc="left", fontsize=10, wrap=True)
             lines = self._draw(axes)
-            if named := {line: s.label for line, s in zip(lines, self.series, strict=True) if s.label}:
+            if named := {
+                line: s.label for line, s in zip(lines, self.series, strict=True) if s.label
+            }:
                 columns = 1 if max(map(len, named.values())) > _LONG_LABEL else 2
                 place: dict[str, Any] = {"loc": "outside lower left", "ncols": columns}
                 figure.legend(list(named), list(named.values()), frameon=False, **place)

@@ -21,7 +21,7 @@ from sfd_core.evidence import Plot
 _HEALTHY = "rgba(92, 184, 138, 0.4)"
 _MAP_RANGE = 60  # dB from the darkest colour to the lightest
 _FEW_POINTS = 100
-_LABEL_GAP = 0.09  # of a plot's width; labels that are nearer take turns in height
+_LETTER = 0.028  # of a narrow plot's width; labels that would touch take turns in height
 
 
 def panel(plot: Plot) -> Panel:
@@ -57,7 +57,7 @@ def _y_axis(plot: Plot) -> dict[str, Any]:
     low, high = np.log10(ends + 1e-30) if plot.log_y else ends
     room = (high - low) * (0.25 if plot.marks else 0.05)
     scale = {"type": "log", "dtick": 1 if high - low > 2 else None} if plot.log_y else {}
-    return scale | {"range": [low - 0.02 * (high - low), high + room], "exponentformat": "power"}
+    return scale | {"range": [low - 0.02 * (high - low), high + room], "exponentformat": "e"}
 
 
 def _curve(plot: Plot) -> go.Scatter:
@@ -118,11 +118,11 @@ def _marks(plot: Plot) -> Iterator[go.Scatter]:
 def _labels(plot: Plot) -> Iterator[dict[str, Any]]:
     """Along the top, each above its dotted line."""
     scale = np.log10 if plot.log_x else np.asarray
-    gap, last = _LABEL_GAP * np.ptp(scale(plot.x)), np.full(3, -np.inf)
+    letter, ends = _LETTER * np.ptp(scale(plot.x)), np.full(3, -np.inf)
     for mark in sorted((each for each in plot.marks if each.label), key=lambda each: each.x):
-        x = float(scale(mark.x))
-        row = int(np.argmax(x - last > gap) if (x - last > gap).any() else last.argmin())
-        last[row] = x
+        x, half = float(scale(mark.x)), letter * len(mark.label) / 2
+        row = int(np.argmax(ends < x - half) if (ends < x - half).any() else ends.argmin())
+        ends[row] = x + half
         yield {
             **{"x": x, "y": 1, "yref": "paper", "yshift": 14 - 12 * row, "yanchor": "top"},
             "text": plain(mark.label),

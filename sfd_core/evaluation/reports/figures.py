@@ -16,7 +16,9 @@ def key_figures(evaluation: Evaluation) -> dict[str, Chart]:
     figures = {f"threshold_curve_{n}": chart for n, chart in enumerate(curves, start=1)}
     if evaluation.predictions.empty:
         return figures
-    calibration = {"calibration": calibration_chart(evaluation)} if evaluation.diagnoser.faults else {}
+    calibration = (
+        {"calibration": calibration_chart(evaluation)} if evaluation.diagnoser.faults else {}
+    )
     return {"error_rates": error_chart(evaluation), **calibration, **figures}
 
 

@@ -34,8 +34,9 @@ class Panel:
 
     @property
     def json(self) -> Markup:
-        """Safe inside a script element: Plotly writes <, > and / as escapes."""
-        return Markup(self.figure.to_json(validate=False))
+        """Safe inside a script element: Plotly writes < and > as escapes."""
+        # It escapes / too, which is needless then, and which its packed arrays are full of.
+        return Markup(self.figure.to_json(validate=False).replace("\\u002f", "/"))
 
 
 def figure(traces: list[Any], x_label: str, y_label: str, **layout: Any) -> go.Figure:
@@ -43,7 +44,7 @@ def figure(traces: list[Any], x_label: str, y_label: str, **layout: Any) -> go.F
 
     def axis(label: str) -> dict[str, Any]:
         title = {"text": plain(label), "standoff": 4}
-        return _AXIS | {"title": title, "automargin": True, "exponentformat": "e"}
+        return _AXIS | {"title": title, "automargin": True, "exponentformat": "none"}
 
     style = {
         "template": {},

@@ -30,7 +30,7 @@ def _environment() -> Environment:
         moment=lambda time: "" if pd.isna(time) else f"{time:%Y-%m-%d %H:%M}",
         breakable=_breakable,
         whole=lambda value: f"{value:,.0f}",
-        spaced=lambda faults: _breakable(faults.replace("+", " + ")),
+        spaced=lambda faults: faults.replace("+", " + "),  # lets a long set wrap
     )
     return environment
 

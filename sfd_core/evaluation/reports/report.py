@@ -2,7 +2,6 @@
 
 import os
 import shlex
-from collections.abc import Sequence
 from pathlib import Path
 from subprocess import list2cmdline
 
@@ -29,14 +28,14 @@ def render_report(
     decision: str = "",
     warning: str = "",
     folder: Path | None = None,
-    model_options: Sequence[str] = (),
+    model_file: Path | None = None,
 ) -> str:
     """The page for a model's `evaluation`; `features` holds all the splits that it was made from.
 
     `champion` is the reigning model on the same recordings, and `decision` what became of it.
     `warning` is the first line; by default, the one from the model's cross-validation. With the
-    data set's `folder`, and the `model_options` that make `sfd diagnose` choose this model, the
-    page gives the command for the evidence on its worst recordings.
+    data set's `folder` and the `model_file`, the page gives the command that shows the evidence
+    for its worst recordings.
     """
     diagnoser, mistakes = evaluation.diagnoser, breakdowns.mistakes(evaluation)
     folds = diagnoser.cross_validation
@@ -53,7 +52,7 @@ def render_report(
         conditions=breakdowns.by_condition(evaluation),
         confusion=breakdowns.confusion(evaluation, MAX_ROWS),
         mistakes=mistakes,
-        command=_evidence_command(mistakes["file"], folder, model_options),
+        command=_evidence_command(mistakes["file"], folder, model_file),
         leanings=list(workings.leanings(diagnoser)),
         watches=list(workings.watches(diagnoser)),
         near=breakdowns.NEAR,
@@ -67,11 +66,11 @@ def render_report(
     )
 
 
-def _evidence_command(files: pd.Series, folder: Path | None, model_options: Sequence[str]) -> str:
-    if not (folder and model_options):
+def _evidence_command(files: pd.Series, folder: Path | None, model_file: Path | None) -> str:
+    if not (folder and model_file):
         return ""
     paths = [str(folder.absolute() / file) for file in files.head(_FILES_IN_A_COMMAND)]
-    words = ["sfd", "diagnose", *paths, *model_options, "--report", "evidence.html"]
+    words = ["sfd", "diagnose", *paths, "--model", str(model_file), "--report", "evidence.html"]
     return list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 

@@ -8,12 +8,12 @@ const plots = [...document.querySelectorAll(".plot")];
 const touch = matchMedia("(pointer: coarse)").matches;
 const modeBarButtons = [["zoom2d", "pan2d", "autoScale2d", "resetScale2d", "toImage"]];
 
-function draw(plot, printSize) {
+function draw(plot, paper) {
   const { data, layout } = JSON.parse(plot.nextElementSibling.text);
   // On a touch screen a drag scrolls the page, until zoom is chosen in the plot's toolbar.
   const dragmode = touch ? false : "zoom";
-  const config = { responsive: !printSize, staticPlot: !!printSize, displaylogo: false, modeBarButtons };
-  Plotly.newPlot(plot, data, { ...layout, dragmode, ...printSize }, config);
+  const config = { responsive: !paper, staticPlot: !!paper, displaylogo: false, modeBarButtons };
+  Plotly.newPlot(plot, data, { ...layout, dragmode, ...paper }, config);
 }
 
 // A plot is drawn when it comes into view, so that a long page opens at once.
@@ -30,11 +30,12 @@ watch();
 addEventListener("beforeprint", () => {
   watcher.disconnect();
   for (const plot of plots) {
-    // The more plots a unit has, the lower they are, so that they share one sheet.
-    const figures = [...plot.closest(".panels").children];
-    const rows = Math.ceil(figures.reduce((sum, each) => sum + (each.matches(".wide") ? 1 : 0.5), 0));
-    const height = Math.max(130, Math.min(260, 640 / rows - 40));
-    draw(plot, { width: plot.closest(".wide") ? 700 : 344, height });
+    // The more plots a unit has, the smaller they are, so that they share one sheet.
+    const across = plot.closest(".many") ? 3 : 2;
+    const rows = Math.ceil(plot.closest(".panels").children.length / across);
+    const width = plot.closest(".wide") ? 700 : 712 / across - 12;
+    const height = Math.max(115, Math.min(260, 620 / rows - 60));
+    draw(plot, { width, height, font: { family: "sans-serif", size: across == 3 ? 7 : 9 }, margin: { l: 30, r: 4, t: 16, b: 24 } });
   }
 });
 addEventListener("afterprint", watch);
