@@ -17,7 +17,7 @@ _BANDS = [(TOP / 56, TOP / 7), *((TOP * i / 8, TOP * (i + 2) / 8) for i in range
 _CLEAR = 3.5  # times the median amplitude nearby; noise gets there in one bin of 5,000
 _NEARBY = 80  # bins either way
 _MAP_TURNS, _MAP_ROWS = 6, 40  # a row of six turns resolves the sidebands of a shaft half as fast
-_SPEED_STEPS = 8
+_RUN_UP = 0.05  # the logarithm of the highest speed over the lowest
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,11 +129,10 @@ class Analyser:
         turns = self._angle.resample(self.window.vibration, order, points)
         return turns.mean(axis=1), turns.shape[1]
 
-    @cached_property
-    def rpm(self) -> np.ndarray:
-        """The speed in each of a few equal steps of angle."""
-        turns = np.linspace(self._angle.turns[0], self._angle.turns[-1], _SPEED_STEPS + 1)
-        return np.diff(turns) / np.diff(self._seconds_at(turns)) * 60
+    @property
+    def runs_up(self) -> bool:
+        """Whether the speed changes so much, either way, that a spectrum in Hz is smeared."""
+        return self._angle.sweep > _RUN_UP
 
     def order_map(self, channel: int) -> tuple[list[Lines], np.ndarray, np.ndarray]:
         """Spectra of a few turns each, with the time and the speed of each."""

@@ -106,15 +106,10 @@ class Case:
         low, high = 10 ** (self.levels[1:, at, column] / 20)
         return float(low), float(high)
 
-    @cached_property
-    def positions(self) -> np.ndarray:
-        """Where each feature lies on its curve's axis; NaN where it has none."""
-        return np.concatenate(
-            [
-                np.broadcast_to(curve.axis[1] if curve.axis else np.nan, curve.values.shape).ravel()
-                for _, curve in self.model.extractor.curves
-            ]
-        )
+    def curve(self, column: int) -> list[int]:
+        """The columns of the curve that a feature lies on."""
+        own = self.schema[column].title, self.schema[column].channel
+        return [at for at, each in enumerate(self.schema) if (each.title, each.channel) == own]
 
     def spectra(self, at: int) -> list[Spectrum]:
         spectra, start, extractor = [], 0, self.model.extractor

@@ -15,6 +15,7 @@ from sfd_core.evidence.gear_plots import (
 )
 from sfd_core.evidence.overview_plots import band_plot
 from sfd_core.evidence.plot import Mark, Plot, thinned
+from sfd_core.features.schema import REPETITIONS
 
 _CONTEXT = 2  # widths of a band that are drawn on either side of it
 _LEAK = 8  # bins from which a strong line still raises a band
@@ -44,14 +45,15 @@ def part_plot(case: Case, at: int, part: Part) -> Plot:
 def feature_plot(case: Case, at: int, column: int) -> Plot | None:
     """None for a feature that has no place in a spectrum, such as an overall level."""
     feature, band, view = case.schema[column], case.band(column), case.analyser(at)
-    if feature.kind in ("repetition", "envelope spectrum"):
+    if feature.kind in (*REPETITIONS, "envelope spectrum"):
         low, high = _stretch(case, column)
         centre = (low + high) / 2
         return envelope_plot(case, at, centre, max(high - centre, _LEAST_REACH * centre))
     if feature.kind == "order spectrum":
         return _close_up(case, at, view, feature.channel or 0, *_stretch(case, column))
     if feature.kind == "spectrum" and band:
-        return _close_up(case, at, view.in_hertz(), feature.channel or 0, *band)
+        view = view if view.runs_up else view.in_hertz()
+        return _close_up(case, at, view, feature.channel or 0, *np.divide(band, view.hertz))
     if feature.kind in ("envelope level", "kurtosis") and band:
         return _impacts(case, at, feature.channel or 0, *band)
     if feature.kind in ("entropy", "noise floor"):
@@ -61,11 +63,8 @@ def feature_plot(case: Case, at: int, column: int) -> Plot | None:
 
 def _stretch(case: Case, column: int) -> tuple[float, float]:
     """The part of its axis that a feature covers: as far as halfway to its farther neighbour."""
-    title, centre = case.schema[column].title, case.positions[column]
-    same = [
-        c for c in case.schema.columns(case.schema[column].kind) if case.schema[c].title == title
-    ]
-    axis = np.unique(case.positions[same])
+    centre = case.schema[column].position
+    axis = np.array([case.schema[each].position for each in case.curve(column)])
     half = np.diff(axis[max(axis.searchsorted(centre) - 1, 0) :][:3]).max() / 2
     return centre - half, centre + half
 

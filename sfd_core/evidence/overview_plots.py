@@ -16,7 +16,6 @@ MOST_CHANNELS = 8
 _WAVEFORM_POINTS = 4000
 _MESH_HARMONICS = 3
 _ORDERS, _HERTZ = 40, 2000  # how far the spectrum of a machine without gears is drawn
-_RUN_UP = 1.05  # the fastest over the slowest speed, from which a window gets an order map
 
 
 def raw_waveforms(recording: Recording) -> Iterator[Plot]:
@@ -45,14 +44,9 @@ def waveform(case: Case, channel: int) -> Plot:
 
 def band_plot(case: Case, at: int, column: int, marked: bool = False) -> Plot:
     """The curve that a feature lies on, as the model sees it, with its healthy range."""
-    schema, feature = case.schema, case.schema[column]
-    channel, curve = feature.channel or 0, (feature.title, feature.channel)
-    columns = [
-        c for c in schema.columns(feature.kind) if (schema[c].title, schema[c].channel) == curve
-    ]
-    levels, x = case.levels[:, at, columns], case.positions[columns]
-    if np.isnan(x).any():
-        x = np.array([np.mean(case.band(c) or c) for c in columns])
+    feature, columns = case.schema[column], case.curve(column)
+    channel, levels = feature.channel or 0, case.levels[:, at, columns]
+    x = np.array([np.mean(case.band(each) or np.nan) for each in columns])
     found, low, high = 10 ** (levels / (20 if feature.is_power else 10))
     caption = (
         f"{np.count_nonzero(found > high)} of {len(x)} bands lie above the healthy range, which is "
@@ -101,7 +95,7 @@ def velocity_band(case: Case, at: int, channel: int) -> Plot:
 def order_maps(case: Case, at: int, channel: int) -> Iterator[Plot]:
     """One map if the speed changes, else none."""
     view = case.analyser(at)
-    if view.rpm.max() < _RUN_UP * view.rpm.min():
+    if not view.runs_up:
         return
     rows, seconds, rpm = view.order_map(channel)
     x = rows[0].between(0, _reach(case, at))[0]

@@ -62,7 +62,7 @@ def test_diagnose_writes_csv_and_evidence_but_over_nothing_else(trained, tmp_pat
     table = pd.read_csv(sheet)
     assert list(table["verdict"][1:]) == ["faults", "invalid"] and table["p(broken_tooth)"][1] > 0.5
     text = page.read_text(encoding="utf-8")
-    assert "<svg" in text and "torn.wav" in text
+    assert 'class="plot"' in text and "torn.wav" in text
 
     recording = tmp_path / "recording.csv"
     recording.write_text("1,2\n3,4\n", encoding="utf-8")

@@ -79,6 +79,19 @@ def test_pins_take_their_unit_along_and_bad_rows_take_no_part():
     assert (frame["split"][:10] == "test").sum() == 4
 
 
+def test_an_unusable_recording_stays_in_the_test_set_and_takes_no_other_units_place():
+    frame, ledger = split(recordings({"normal": 10, "a": 10}))
+    clipped = frame.assign(problem=["clipped"] * 9 + [""] * 11, split="")
+    after, _ = split(clipped, ledger=ledger)
+    assert (after["split"][:9] == frame["split"][:9].where(frame["split"] == "test", "")).all()
+
+    broken = recordings({"normal": 200}, prefix="new").assign(problem="clipped")
+    after, _ = split(pd.concat([frame.assign(split=""), broken]))
+    assert after["split"][:20].tolist() == frame["split"].tolist()
+    assert set(after["split"][20:]) == {"", "test"}
+    assert 25 < (after["split"][20:] == "test").sum() < 55
+
+
 def test_no_test_share_releases_the_test_set_for_good():
     frame = recordings({"normal": 10, "a": 10})
     everything, ledger = split(frame, SplitPlan(0, 0), ledger=split(frame)[1])
