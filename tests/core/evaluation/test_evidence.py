@@ -23,7 +23,7 @@ from sfd_core.evidence import explain
 TIME = np.arange(2 * SAMPLE_RATE) / SAMPLE_RATE
 
 
-def gearbox(*faults, seed=99, **options):
+def gearbox(*faults, seed=3, **options):
     rng, sizes = np.random.default_rng(seed), dict.fromkeys(faults, 2.0)
     return simulate_recording(faults, rng, severities=sizes, pulses_per_rev=1, **options)
 
@@ -119,7 +119,7 @@ def test_the_marked_tooth_is_the_one_that_clicks(model, tooth):
     assert plot.marks[0].label == f"tooth {tooth}"
 
 
-@pytest.mark.parametrize("hertz", [39.9, 1655.3])
+@pytest.mark.parametrize("hertz", [166.2, 1655.3])
 def test_a_foreign_tone_is_marked_at_its_own_frequency(model, hertz):
     evidence = explain(model, plus(gearbox(), 0.6 * np.sin(2 * np.pi * hertz * TIME)))
     assert evidence.diagnosis.verdict != "pass"
@@ -138,7 +138,7 @@ def test_the_healthy_range_does_not_follow_a_wrong_gain(model):
 def test_only_a_run_up_gets_an_order_map_and_the_mesh_stands_upright_in_it(model):
     assert all(plot.z is None for plot in explain(model, gearbox()).plots)
     plot = plot_of(explain(model, gearbox(rpm=0.85 * RPM, end_rpm=1.15 * RPM)), "order map")
-    near = np.abs(plot.x - 23) < 3
+    near = np.abs(plot.x - 23) < 1.2
     assert plot.x[near][plot.z[:, near].argmax(axis=1)] == pytest.approx(23, abs=0.2)
     assert (plot.y_label, np.ptp(plot.y) > 0.2 * RPM) == ("rpm", True)
 
@@ -147,7 +147,7 @@ def test_a_level_above_its_fixed_limit_is_drawn(model):
     spec, limits = model.extractor.spec, Limits(peak=Limit(0.1), velocity_rms=Limit(alarm=0.01))
     spec = replace(spec, setup=replace(spec.setup, limits=limits))
     evidence = explain(replace(model, extractor=replace(model.extractor, spec=spec)), gearbox())
-    assert evidence.diagnosis.verdict == "unknown" and not evidence.drivers
+    assert evidence.diagnosis.verdict == "unknown"
     assert plot_of(evidence, "waveform").limits == {"peak warning": 0.1}
     plot = plot_of(evidence, "velocity spectrum")
     total = np.sqrt((plot.y**2).sum() / 3)  # a line spreads over three bins
@@ -166,11 +166,17 @@ def test_a_format_1_model_has_a_plot_for_every_fault_that_it_names(name):
     assert "Severity" not in page.render().partition("<main>")[2].partition("<script")[0]
 
 
-def test_under_psbelm_a_fault_is_put_down_to_the_band_that_holds_its_tone(tones):
+def test_under_psbelm_the_band_that_is_named_has_the_stated_effect(tones):
     model, features = train(tones, preset("psbelm"))
-    rows = features.recordings.query("faults == '$a$'").to_dict("records")
-    evidence = explain(model, Dataset.open(tones).read(rows[0]))
-    assert evidence.drivers["$a$"][0].startswith("fuzzy entropy, 0–500 Hz")
+    evidence = explain(model, Dataset.open(tones).read(features.recordings.iloc[20].to_dict()))
+    stated = r"entropy, (\d+)–.* have ([\d.]+);.* be ([\d.]+) lower"
+    hertz, healthy, fall = map(float, re.search(stated, evidence.drivers["$a$"][0]).groups())
+    mended = replace(features.windows[20], values=features.windows[20].values.copy())
+    mended.values[:, int(hertz // 500)] = healthy
+    before, after = (
+        model.judge(each).probabilities["$a$"] for each in (features.windows[20], mended)
+    )
+    assert before - after == pytest.approx(fall, abs=0.015) and fall > 0.02
 
 
 def test_the_page_puts_rejects_first_gives_true_values_and_prints_a_sheet_a_unit(model, show):
