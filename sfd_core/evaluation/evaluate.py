@@ -189,7 +189,8 @@ class Evaluation:
             "good ones would be rejected": folds.false_reject_rate,
         }
         known = [f"{percent(rate)} of the {fate}" for fate, rate in rates.items() if rate >= 0]
-        return [f"Out of fold, over all {folds.units:,} training units, {' and '.join(known)}."]
+        units = f"all {folds.units:,} training units" if folds.units > 1 else "one training unit"
+        return [f"Out of fold, over {units}, {' and '.join(known)}."]
 
     def _sentence(self, rate: Rate, state: str, fate: str) -> str:
         things = "units" if self.by_unit else "recordings"

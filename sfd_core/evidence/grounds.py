@@ -119,6 +119,10 @@ def _of_deviation(case: Case, subject: str) -> Iterator[Ground]:
         anomaly, at = scorer.anomaly, int(case.signs.deviation.argmax())
         sigmas = anomaly.sigmas(case.signs.rise, case.features, scorer.inspector.reference)
         weights[anomaly.columns] = sigmas[at]
+        # A loud unit is judged with its gain undone, which can put other bands in the reason.
+        reason = case.diagnosis.reason
+        if any(named := [f"{each.title}, {each.point}," in reason for each in case.schema]):
+            weights = np.where(named, weights - weights.min() + 1, 0)
     else:
         assert case.model.baseline
         at, is_power = (

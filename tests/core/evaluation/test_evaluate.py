@@ -134,7 +134,7 @@ def test_a_combination_is_verified_only_by_a_judged_recording_of_it(two_faults):
 
 def test_without_a_test_set_nothing_is_claimed(two_faults):
     _, model, features = two_faults
-    evaluation = evaluate(model, features.split("none"))
+    evaluation = evaluate(replace(model, cross_validation=None), features.split("none"))
     assert evaluation.metrics() == {"recordings": 0, "units": 0}
     assert "not known" in evaluation.summary()["headline"][0]
 
