@@ -60,7 +60,7 @@ class Trend:
     @cached_property
     def rise_began(self) -> pd.Timestamp | None:
         """The time of the first recording of a rise that still lasts. None while it passes."""
-        # More load raises the overall level too, so a rise alone does not mean damage.
+        # An unusual load raises the severity too, so a rise alone does not mean damage.
         return self._above_since if (self.judged["verdict"].tail(_LATEST) != "pass").any() else None
 
     @cached_property

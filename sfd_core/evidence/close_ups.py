@@ -53,7 +53,9 @@ def feature_plot(case: Case, at: int, column: int) -> Plot | None:
         return _close_up(case, at, view, feature.channel or 0, *_stretch(case, column))
     if feature.kind == "spectrum" and band:
         view = view if view.runs_up else view.in_hertz()
-        return _close_up(case, at, view, feature.channel or 0, *np.divide(band, view.hertz))
+        plot = _close_up(case, at, view, feature.channel or 0, *np.divide(band, view.hertz))
+        # Noise that has risen shows only against the healthy range.
+        return plot if plot.marks else band_plot(case, at, column, marked=True)
     if feature.kind in ("envelope level", "kurtosis") and band:
         return _impacts(case, at, feature.channel or 0, *band)
     if feature.kind in ("entropy", "noise floor"):
