@@ -127,10 +127,11 @@ def test_a_foreign_tone_is_marked_at_its_own_frequency(model, hertz):
     assert (mark.x, mark.y) == (pytest.approx(hertz, abs=0.15), pytest.approx(0.424, rel=0.05))
 
 
-@pytest.mark.parametrize("loudness", [0.1, 0.3])
+@pytest.mark.parametrize("loudness", [0.5, 2])
 def test_every_band_in_the_reason_for_unknown_has_a_plot(model, loudness):
     hiss = loudness * np.random.default_rng(0).normal(size=len(TIME))
-    evidence = explain(model, plus(gearbox(), signal.lfilter([1], [1, 0.9], hiss) / 3))
+    narrow = signal.butter(4, (5000, 5400), "bandpass", fs=SAMPLE_RATE, output="sos")
+    evidence = explain(model, plus(gearbox(), signal.sosfilt(narrow, hiss)))
     bands = re.findall(r"\d+–\d+ Hz", evidence.diagnosis.reason)
     assert bands and all(band in " ".join(evidence.drivers["unknown"]) for band in bands)
     assert sum(plot.title.startswith("unusual") for plot in evidence.plots) >= len(bands)
