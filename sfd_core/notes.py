@@ -11,6 +11,7 @@ from sfd_core.features.table import FeatureTable
 from sfd_core.models.hybrid import HybridScorer
 
 _FEW_UNITS = 5
+_STATED_ERROR = 1.08
 _NO_MESH = 3.0  # the mesh ambiguity of real gearboxes with right tooth counts stays below this
 
 
@@ -82,3 +83,6 @@ def _of_the_machine(training: FeatureTable) -> Iterator[str]:
     columns = extractor.schema.columns("mesh ambiguity")
     if len(columns) and np.median([w.values[0, columns] for w in training.windows]) > _NO_MESH:
         yield "No gear mesh shows where rpm and gear_pairs put it. Check both."
+    off = np.array([each.typical_rpm for each in training.windows]) / training.recordings["rpm"]
+    if used and off.count() and abs(np.log(off.median())) > np.log(_STATED_ERROR):
+        yield f"It runs at {off.median():.2f} times the stated rpm. Check rpm and gear_pairs."

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import expit, logit
 
-from sfd_core.decision.findings import damaged_parts, risen_bands, severity
+from sfd_core.decision.findings import damaged_parts, overall_rise, risen_bands, severity
 from sfd_core.decision.guards import Comparison
 from sfd_core.decision.levels import limits_exceeded, overall_levels
 from sfd_core.decision.scope import LEVEL_MARGIN
@@ -111,9 +111,8 @@ def _by_parts(model: "Diagnoser", scorer: HybridScorer, features: Features) -> D
     )
     log_odds = scorer.log_odds(signs)
     faults = scorer.tempered(lasting_or_passing(log_odds, share))
-    findings = damaged_parts(
-        scorer, signs, faults >= model.tuned.values[1:], model.extractor.drivetrain
-    )
+    named, level = faults >= model.tuned.values[1:], overall_rise(scorer, signs, features, schema)
+    findings = damaged_parts(scorer, signs, named, model.extractor.drivetrain, level)
     moments = _when(model, signs.inspection.log_odds.max(axis=1, initial=0) > 0, features)
     objections = [f"{each.part} is {each.severity:.0f} dB up{moments}" for each in findings]
     if (deviation := _overall(signs.deviation, share)) > 1:
@@ -123,7 +122,7 @@ def _by_parts(model: "Diagnoser", scorer: HybridScorer, features: Features) -> D
         _decide(model, features, (1 - faults).prod(), faults, log_odds, objections),
         deviation=deviation,
         findings=findings,
-        severity=severity(scorer, signs, findings, features, schema),
+        severity=severity(scorer, signs, findings, level, schema),
     )
 
 

@@ -44,6 +44,8 @@ class Detector:
     limit: float = np.inf
     spread: float = 1.0
     between_speeds: float = 0.0
+    lowered_by: float = 0.0
+    """How far faulty examples have lowered the limit. Only their label may make use of that."""
 
     def masked_by(self, parts: Iterable[str]) -> bool:
         """Whether damage to one of these parts can hide this one's."""

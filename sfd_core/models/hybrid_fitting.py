@@ -10,8 +10,8 @@ from sfd_core.features.schema import Schema
 from sfd_core.models.anomaly import Anomaly
 from sfd_core.models.examples import NEVER_HELD_OUT, Examples
 from sfd_core.models.fitting import fit_calibrated
-from sfd_core.models.hybrid import SURE, Head, HybridScorer, Signs, head_log_odds
-from sfd_core.models.inspection import WITHOUT_A_LABEL, Inspector
+from sfd_core.models.hybrid import Head, HybridScorer, Signs, head_log_odds
+from sfd_core.models.inspection import Inspector
 from sfd_core.models.recognition import Recogniser
 from sfd_core.models.reference import HealthyReference
 from sfd_core.models.scaling import Scaling
@@ -78,14 +78,14 @@ def fit_hybrid(
     # A synthetic compound has no indicators of its own, so it tests only the broad features.
     share = np.array([head.broad_share for head in scorer.heads])
     synthetic = share * stand_ins[0] + (1 - share) * stand_ins[1]
-    alarm = np.maximum(
-        signs.inspection.log_odds.max(axis=1, initial=-SURE) - WITHOUT_A_LABEL, signs.deviation - 1
+    alarm = (signs.inspection.log_odds > inspector.without_a_label).any(axis=1) | (
+        signs.deviation > 1
     )
     return scorer, HeldOut(
         np.vstack([scorer.probabilities(signs), np.insert(synthetic, 0, 0, axis=1)]),
         np.vstack([present, stand_ins[1] > 0]),
         np.r_[examples.recording, np.full(len(synthetic), -1)],
-        np.r_[alarm > 0, np.ones(len(synthetic), bool)],
+        np.r_[alarm, np.ones(len(synthetic), bool)],
         np.r_[examples.group, np.full(len(synthetic), -1)],
     )
 
@@ -130,7 +130,7 @@ def _fit_heads(
             return replace(head, veto=bool(shown >= _ALWAYS and not (masked and proven(head))))
         # A bad ball also disturbs its cage, so the parts of its own component explain nothing.
         own = {inspector.detectors[at].part.rpartition(".")[0] for at in head.detectors}
-        nearby = [d.part.rpartition(".")[0] in own for d in inspector.detectors]
+        nearby = np.array([d.part.rpartition(".")[0] in own for d in inspector.detectors], bool)
         seen_with_it = set(np.flatnonzero(found[rows].any(axis=0) | nearby).tolist()) - of_labels
         others = set(range(len(inspector.detectors))) - seen_with_it - set(head.detectors)
         return replace(head, explainers=tuple(sorted(others)), veto=not proven(head))

@@ -15,7 +15,7 @@ from sfd_core.storage.codec import stored
 SIGMAS_OF_A_NEW_SPEED = 3.0
 TREND_ERROR = 3.0  # times `between_speeds`, for each unit of log speed beyond the known ones
 LOG_ODDS_A_SIGMA = 2.0
-WITHOUT_A_LABEL = 0.7  # the log-odds from which a part rejects a unit that no label is named for
+_WITHOUT_A_LABEL = 0.7  # in log-odds
 _SIGMAS_A_LIMIT = 4.0  # a limit that lies farther out allows for long tails, and so must the odds
 _SPILLS_FROM = 3.0  # dB; a smaller rise is no damage, and spills nothing
 
@@ -46,6 +46,14 @@ class Inspector:
             / np.hypot(np.maximum(spread, limit / _SIGMAS_A_LIMIT), unsure)
         )
         return Inspection(decibels, log_odds)
+
+    @cached_property
+    def without_a_label(self) -> np.ndarray:
+        """For each detector, the log-odds from which it rejects a unit that gets no label."""
+        limit, spread, *_ = self._table
+        lowered = np.array([detector.lowered_by for detector in self.detectors])
+        sigma = np.maximum(spread, limit / _SIGMAS_A_LIMIT)
+        return np.maximum(LOG_ODDS_A_SIGMA * lowered / sigma, _WITHOUT_A_LABEL)
 
     def raw(self, rise: np.ndarray) -> np.ndarray:
         return np.reshape([detector(rise) for detector in self.detectors], (-1, len(rise))).T

@@ -168,4 +168,5 @@ class Teacher:
         )
         missed = _MISS_COST * (1 - above) + _MILDER_COST * (1 - milder)
         cost = np.where(damaged, missed, above * sound) @ self.examples.weight
-        return replace(detector, limit=float(limits[cost.argmin()]))
+        limit = float(limits[cost.argmin()])
+        return replace(detector, limit=limit, lowered_by=detector.limit - limit)

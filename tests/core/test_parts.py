@@ -1,4 +1,4 @@
-"""The default on a two-stage gearbox with bearings: from healthy units alone to every fault taught."""
+"""The default on a gearbox with bearings: from healthy units alone to every fault taught."""
 
 import shutil
 from dataclasses import replace

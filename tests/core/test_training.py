@@ -117,7 +117,7 @@ def test_it_works_without_geometry_and_says_what_it_lacks(
     [
         ([41, 11], 1200, (GearPair(11, 41),), "does not fit"),
         ([13, 43], 1200, (GearPair(11, 41),), "does not fit"),
-        ([11, 41], 1430, (GearPair(11, 41),), "No gear mesh shows"),
+        ([11, 41], 1430, (GearPair(11, 41),), "0.84 times the stated rpm"),
         ([11, 41], 20, (), "turns a minute"),
     ],
 )
@@ -174,7 +174,7 @@ def test_a_class_that_sounds_healthy_is_reported_and_rejects_no_healthy_unit(
 ):
     table = learnt[1].select(learnt[1].recordings["faults"].isin(["normal", "crack"]))
     table.recordings.loc[
-        table.recordings.index[table.recordings["faults"] == "normal"][::2], "faults"
+        table.recordings.index[table.recordings["faults"] == "normal"][:12], "faults"
     ] = "paint"
     model = refit(table)
     assert any(note.startswith("paint cannot be told from healthy") for note in model.notes)

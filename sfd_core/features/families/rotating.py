@@ -54,7 +54,10 @@ class ShaftLines:
     @cached_property
     def whitened_residual(self) -> np.ndarray:
         """Over the noise floor, so that no resonance drowns a faint click elsewhere."""
-        return self.residual / np.sqrt(self.floor)
+        lines = self.residual / np.sqrt(self.floor)
+        # An impact raises many lines alike, so one that towers over the rest is a stray tone.
+        highest = 2 * np.quantile(np.abs(lines), 0.95, axis=-1, keepdims=True) + 1e-30
+        return lines / np.maximum(np.abs(lines) / highest, 1)
 
     @cached_property
     def regularity(self) -> np.ndarray:
