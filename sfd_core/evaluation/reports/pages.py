@@ -24,6 +24,8 @@ def _environment() -> Environment:
     environment.filters.update(
         percent=percent,
         fixed=lambda value, digits=3: "–" if pd.isna(value) else f"{value:.{digits}f}",
+        decibels=lambda value: "–" if pd.isna(value) else f"{value:z.1f}\u00a0dB",
+        moment=lambda time: "" if pd.isna(time) else f"{time:%Y-%m-%d %H:%M}",
         whole=lambda value: f"{value:,.0f}",
         spaced=lambda faults: faults.replace("+", " + "),  # lets a long set wrap
     )

@@ -15,12 +15,21 @@ MAX_DRAWN = 50
 class EvidencePage:
     """Collects what `explain` found. It holds no more signals in memory than it draws."""
 
-    def __init__(self, diagnoser: Diagnoser) -> None:
+    def __init__(self, diagnoser: Diagnoser, version: object = None) -> None:
+        self._version, self._facts = version, list[dict[str, object]]()
         self._diagnoser = diagnoser
         self._findings: list[tuple[str, Diagnosis, dict[str, list[str]]]] = []
         self._drawn: dict[int, Evidence] = {}
 
-    def add(self, name: str, evidence: Evidence) -> None:
+    def add(
+        self,
+        name: str,
+        evidence: Evidence,
+        unit: str | None = None,
+        time: object = None,
+        conditions: dict[str, object] | None = None,
+    ) -> None:
+        self._facts.append({"unit": unit, "time": time, **(conditions or {})})
         drawn = self._drawn
         if evidence.waveform is not None:
             drawn[len(self._findings)] = evidence
@@ -31,6 +40,8 @@ class EvidencePage:
     def render(self) -> str:
         return render(
             "verdicts.html",
+            version=self._version,
+            facts=self._facts,
             model=self._diagnoser,
             findings=self._findings,
             charts={number: _charts(each) for number, each in self._drawn.items()},

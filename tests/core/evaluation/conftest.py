@@ -1,8 +1,10 @@
+import shutil
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+from playwright.sync_api import sync_playwright
 from scipy.io import wavfile
 
 from sfd_core.settings import preset
@@ -46,3 +48,36 @@ def twenty_faults(tmp_path_factory):
     faults = AWKWARD + [f"outer race defect {number}" for number in range(15)]
     folder = write_tones(tmp_path_factory.mktemp("sets") / "twenty", faults)
     return folder, *train(folder, preset(synthetic_compounds=300))
+
+
+@pytest.fixture(scope="module")
+def show(tmp_path_factory):
+    """Opens HTML in a browser, and checks what holds for every page."""
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+        def open_page(html):
+            path = tmp_path_factory.mktemp("pages") / "page.html"
+            path.write_text(html, encoding="utf-8")
+            page, requests, errors = browser.new_page(), [], []
+            page.on("request", lambda request: requests.append(request.url))
+            page.on("console", lambda message: errors.append(message.text))
+            page.on("pageerror", lambda error: errors.append(str(error)))
+            page.on("dialog", lambda dialog: errors.append(dialog.message))
+            page.goto(path.as_uri())
+            page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
+            if page.locator(".plot").count():
+                page.locator(".plot").first.scroll_into_view_if_needed()
+                page.wait_for_selector(".plot .trace")
+            assert (requests, errors) == ([path.as_uri()], [])
+            assert not page.locator("u").count()
+            assert not {"nan", "None"} & set(page.inner_text("main").split())
+            for width in 360, 1280:
+                page.set_viewport_size({"width": width, "height": 800})
+                assert page.evaluate("document.documentElement.scrollWidth") == width
+            for link in page.locator("a[href]").all():
+                assert page.locator(link.get_attribute("href")).count() == 1
+            return page
+
+        yield open_page
+        browser.close()

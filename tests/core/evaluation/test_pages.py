@@ -1,10 +1,8 @@
-import shutil
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 
 from sfd_core.data.dataset.table import Dataset
 from sfd_core.data.recording import Recording
@@ -23,37 +21,6 @@ def render_verdicts(model, evidence):
     for name, each in evidence:
         page.add(name, each)
     return page.render()
-
-
-WIDTHS = (1280, 360)
-
-
-@pytest.fixture(scope="module")
-def show(tmp_path_factory):
-    """Opens HTML in a browser, and checks what holds for every page."""
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-
-        def open_page(html):
-            path = tmp_path_factory.mktemp("pages") / "page.html"
-            path.write_text(html, encoding="utf-8")
-            page, requests, errors = browser.new_page(), [], []
-            page.on("request", lambda request: requests.append(request.url))
-            page.on("console", lambda message: errors.append(message.text))
-            page.goto(path.as_uri())
-            page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
-            assert (requests, errors) == ([path.as_uri()], [])
-            assert not page.locator("script, u").count()
-            assert "nan" not in page.inner_text("main").split()
-            for width in WIDTHS:
-                page.set_viewport_size({"width": width, "height": 800})
-                assert page.evaluate("document.documentElement.scrollWidth") == width
-            for link in page.locator("a").all():
-                assert page.locator(link.get_attribute("href")).count() == 1
-            return page
-
-        yield open_page
-        browser.close()
 
 
 @pytest.fixture(scope="module")
