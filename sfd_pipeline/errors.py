@@ -5,6 +5,8 @@ import sqlite3
 
 from sfd_core.errors import SfdError
 
+_NOT_IN_LIGHT_INSTALL = ("dagster", "mlflow", "sklearn")
+
 
 def user_message(error: BaseException | None) -> str | None:
     """A message for `error` if bad input or the surroundings caused it, however it was wrapped."""
@@ -18,6 +20,11 @@ def user_message(error: BaseException | None) -> str | None:
             return "The MLflow server does not answer. Check MLFLOW_TRACKING_URI and the server."
         if isinstance(error, sqlite3.Error):
             return f"A database of the home cannot be used: {error}. Is its disk full or read-only?"
+        if isinstance(error, ModuleNotFoundError) and error.name in _NOT_IN_LIGHT_INSTALL:
+            return (
+                f"This needs {error.name}, which the light install leaves out. Judge with an "
+                "exported model (--model FILE), or install all of sfd."
+            )
         if library == "psycopg2":
             return f"PostgreSQL cannot be used: {str(error).strip()}"
         if isinstance(error, OSError):

@@ -3,7 +3,7 @@
 import dagster as dg
 
 from sfd_core.data.cache import Progress
-from sfd_pipeline.assets import champion, checks, data, diagnoses, models, report
+from sfd_pipeline.assets import champion, checks, data, diagnoses, models, report, trend
 from sfd_pipeline.automation.triggers import dataset_changed, nightly, retrain
 from sfd_pipeline.orchestration.active_run import active_run
 from sfd_pipeline.orchestration.io_manager import io_manager
@@ -13,7 +13,7 @@ from sfd_pipeline.orchestration.resources import BenchResource
 
 def build_definitions(bench: BenchResource, progress: Progress | None = None) -> dg.Definitions:
     return dg.Definitions(
-        assets=dg.load_assets_from_modules([data, models, report, champion, diagnoses]),
+        assets=dg.load_assets_from_modules([data, models, report, champion, diagnoses, trend]),
         asset_checks=dg.load_asset_checks_from_modules([checks]),
         jobs=[retrain],
         sensors=[dataset_changed],

@@ -91,8 +91,9 @@ def _drift(
     arrivals = usable["file"].map(lambda file: arrival_time(reader.store.folder / file))
     recent = usable.loc[arrivals.sort_values().index[-MOST_RECENT:]]
     judged = verdicts(champion, reader.features(recent, champion))
-    healthy = judged["faults"].eq("") | judged["file"].isin(recent["file"][recent["faults"] != ""])
-    deviations = judged["deviation"][healthy].dropna()
+    labelled = set(recent["file"][recent["faults"] != ""])
+    healthy = [entry for entry in judged if not entry.faults or entry.file in labelled]
+    deviations = pd.Series([entry.deviation for entry in healthy], dtype=float).dropna()
     if len(deviations) < FEWEST_RECENT:
         return dg.AssetCheckResult(passed=True, metadata={"recordings": len(deviations)})
     median, limit = float(deviations.median()), (champion.typical_deviation + 1) / 2

@@ -1,5 +1,6 @@
 """The champion's verdicts on the unlabelled recordings."""
 
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,14 @@ from sfd_pipeline.orchestration.failures import plain_failures
 from sfd_pipeline.orchestration.metadata import counts, table
 from sfd_pipeline.orchestration.reader import DatasetReader
 from sfd_pipeline.orchestration.versions import CODE_VERSION
-from sfd_pipeline.store import verdicts
+from sfd_pipeline.store.entry import Entry, findings_text, levels_text
 from sfd_pipeline.store.fingerprints import unlabelled_fingerprint
+from sfd_pipeline.store.record import Record
+from sfd_pipeline.store.verdicts import on_record, verdicts
 from sfd_pipeline.tracking.lookup import champions
 from sfd_pipeline.tracking.runs import TrackedRun
 
-_SHOWN = ["file", "verdict", "faults", "reason"]
+_SHOWN = ["file", "verdict", "faults", "severity", "findings", "reason", "levels"]
 _PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><title>Verdicts</title>
 <style>
@@ -31,7 +34,7 @@ td, th {{ padding: 2px 12px 2px 0; text-align: left; vertical-align: top }}
 """
 
 
-@dg.asset(group_name="operation", code_version=CODE_VERSION, deps=[champion], kinds={"parquet"})
+@dg.asset(group_name="operation", code_version=CODE_VERSION, deps=[champion], kinds={"sqlite"})
 @plain_failures()
 def diagnoses(
     run: dg.ResourceParam[ActiveRun], reader: dg.ResourceParam[DatasetReader]
@@ -43,12 +46,12 @@ def diagnoses(
     metadata: dict[str, Any] = {"verdicts": "none: there is no champion"}
     if version:
         model, recordings = registry.load(version), reader.unlabelled()
-        record = verdicts.read_record(store)
-        waiting = verdicts.undiagnosed(recordings, record, model.model_id)
-        if len(waiting):
-            rows = verdicts.verdicts(model, reader.features(waiting, model))
-            record = verdicts.extend_record(store, record, rows)
-        current = verdicts.current_verdicts(recordings, record, model.model_id)
+        with closing(Record(store.path)) as record:
+            known = on_record(recordings, (entry for _, entry in record.of_dataset(model.model_id)))
+            waiting = recordings.loc[[entry is None for entry in known]]
+            new = verdicts(model, reader.features(waiting, model)) if len(waiting) else []
+            record.add(new)
+        current = _frame([*filter(None, known), *new])
         page = _write_page(current, store.path / "verdicts.html")
         metadata = {"verdicts": counts(current["verdict"]), "files": table(current[_SHOWN])}
         if tracked := TrackedRun.find(store.home, version.run_id):
@@ -59,16 +62,30 @@ def diagnoses(
             "new": len(waiting),
             "dagster/row_count": len(current),
             "all_files_page": dg.MetadataValue.path(page),
-            "path": dg.MetadataValue.path(verdicts.record_path(store)),
+            "path": dg.MetadataValue.path(record.path),
         }
     store.update_state(diagnosed=unlabelled_fingerprint(reader.survey), diagnosed_by=source)
     return dg.MaterializeResult(metadata=metadata)
 
 
-def _write_page(current: pd.DataFrame, path: Path) -> Path:
-    times = pd.to_datetime(current["time"], utc=True).dt.strftime("%Y-%m-%d %H:%M UTC")
-    rows = current[[*_SHOWN, "unit", "model_id"]].assign(time=times)
+def _frame(entries: list[Entry]) -> pd.DataFrame:
+    """Those that do not pass come first."""
+    rows = [
+        vars(entry)
+        | {
+            "findings": findings_text(entry.findings),
+            "levels": levels_text(entry.levels),
+            "time": f"{entry.time:%Y-%m-%d %H:%M} UTC",
+        }
+        for entry in sorted(entries, key=lambda each: (each.verdict == "pass", each.file))
+    ]
+    return pd.DataFrame(rows, columns=[*_SHOWN, "unit", "model_id", "time"]).astype(
+        {"severity": float}
+    )
+
+
+def _write_page(rows: pd.DataFrame, path: Path) -> Path:
     with write_atomically(path) as draft:
-        html = rows.to_html(index=False, border=0, escape=True)
+        html = rows.to_html(index=False, border=0, escape=True, na_rep="")
         draft.write_text(_PAGE.format(count=len(rows), table=html), encoding="utf-8")
     return path

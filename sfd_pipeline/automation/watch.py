@@ -14,6 +14,7 @@ from sfd_pipeline.tracking.lookup import champions
 
 TASK_TAG, CONTENT_TAG = "sfd/task", "sfd/content"
 SETTLE_SECONDS = float(os.environ.get("SFD_SETTLE_SECONDS", 15))
+_JUDGING = [dg.AssetKey("diagnoses"), dg.AssetKey("trend")]
 _LAUNCH_SECONDS = 180  # how long a run may take from its start to taking the data set's lock
 
 
@@ -58,7 +59,7 @@ def _request(
         return dg.SkipReason(f"Waiting to try again. {failure}")
     return dg.RunRequest(
         tags={DATASET_TAG: store.name, TASK_TAG: task, CONTENT_TAG: content},
-        asset_selection=None if task == "retrain" else [dg.AssetKey("diagnoses")],
+        asset_selection=None if task == "retrain" else _JUDGING,
     )
 
 

@@ -11,7 +11,19 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sfd_core import __version__
-from sfd_pipeline.cli import check, diagnose, evaluate, history, models, run, simulate, study, ui
+from sfd_pipeline.cli import (
+    check,
+    diagnose,
+    evaluate,
+    history,
+    models,
+    run,
+    serve,
+    simulate,
+    study,
+    trend,
+    ui,
+)
 from sfd_pipeline.cli.output import remark
 from sfd_pipeline.errors import user_message
 
@@ -21,6 +33,8 @@ COMMANDS = {
     "evaluate": evaluate.arguments,
     "check": check.arguments,
     "ui": ui.arguments,
+    "serve": serve.arguments,
+    "trend": trend.arguments,
     "study": study.arguments,
     "simulate": simulate.arguments,
     "models": models.list_arguments,

@@ -44,25 +44,39 @@ def named_model(args: Namespace, model: str, paths: Sequence[Path]) -> "Diagnose
         from sfd_core.diagnoser import Diagnoser
 
         return Diagnoser.load(model)  # without the imports that a home needs
-    from sfd_pipeline.store.home import DEMOS, Home
-    from sfd_pipeline.tracking.lookup import CHAMPION, champions, load_model
+    from sfd_pipeline.store.home import Home
+    from sfd_pipeline.tracking.lookup import CHAMPION, load_model
 
-    home = Home.resolve(args.home)
     if model.isdecimal():
         registry = chosen_registry(args, paths)
         return registry.load(registry.version(int(model)))
     if model != CHAMPION:
-        return load_model(home, model)
+        return load_model(Home.resolve(args.home), model)
+    return chosen_champion(args, paths)[0]
+
+
+def chosen_champion(args: Namespace, paths: Sequence[Path]) -> tuple["Diagnoser", Path]:
+    """The champion that is to judge `paths`, and its data set's folder in the home."""
+    from sfd_pipeline.store.home import Home
+    from sfd_pipeline.tracking.lookup import champions, load_model
+
+    home = Home.resolve(args.home)
     sources = champions(home)
     name = _chosen_name(home, sources, args.owner, paths)
+    announce_champion(name, asked=bool(args.owner))
+    return load_model(home, sources[name]), home.place(name)
+
+
+def announce_champion(name: str, *, asked: bool) -> None:
+    from sfd_pipeline.store.home import DEMOS
+
     if name in DEMOS:
         remark(
             "This is the DEMO's champion. It knows one simulated gearbox, and its verdicts mean "
             "nothing for any other. Train on your own recordings with `sfd run DATASET`."
         )
-    elif not args.owner:
+    elif not asked:
         remark(f"Using the champion of {name}.")
-    return load_model(home, sources[name])
 
 
 def chosen_registry(args: Namespace, paths: Sequence[Path] = ()) -> "Registry":

@@ -2,24 +2,27 @@
 
 import math
 import os
+import sqlite3
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
+from contextlib import closing, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sfd_core.errors import RecordingError
 from sfd_core.storage.files import write_atomically
-from sfd_pipeline.cli.choice import add_model_options, chosen_model
+from sfd_pipeline.cli.choice import add_model_options, chosen_champion, chosen_model
 from sfd_pipeline.cli.output import check_target, print_json, remark, say
+from sfd_pipeline.errors import user_message
 
 if TYPE_CHECKING:
     from sfd_core.data.dataset.sources import Source
     from sfd_core.diagnoser import Diagnoser
     from sfd_core.evaluation.reports.verdict_report import EvidencePage
-    from sfd_core.evidence import Evidence
+    from sfd_pipeline.judging import Judged
+    from sfd_pipeline.store.record import Record
 
 STATUS = {"pass": 0, "faults": 1, "unknown": 1, "invalid": 2}
 
@@ -44,10 +47,14 @@ def arguments(parser: ArgumentParser) -> None:
 
 def command(args: Namespace) -> int:
     from sfd_core.data.dataset.sources import find_recordings
+    from sfd_pipeline.store.record import Record
 
     check_target(args.csv, header="file,sha256,model_id,")
     check_target(args.report, suffix=".html", header="<!doctype html>")
-    model = chosen_model(args, args.paths)
+    if args.model in (None, "champion"):
+        model, place = chosen_champion(args, args.paths)
+    else:
+        model, place = chosen_model(args, args.paths), None
     sources = [
         each._replace(rpm=args.rpm or each.rpm, sample_rate=args.sample_rate or each.sample_rate)
         for each in find_recordings(args.paths)
@@ -55,14 +62,17 @@ def command(args: Namespace) -> int:
     for warning in dict.fromkeys(each.warning for each in sources if each.warning):
         remark(warning)
     rows, page = [], _evidence_page(model) if args.report else None
-    for row, evidence in diagnose_all(model, sources, with_evidence=bool(page)):
-        rows.append(row)
-        if page:
-            page.add(row["file"], evidence)
-        if args.json:
-            print_json(row)
-        else:
-            say(f"{row['verdict']:8}{row['file']}  {_details(row)}".rstrip())
+    with closing(Record(place)) if place else nullcontext() as record:
+        for judged in diagnose_all(model, sources, with_evidence=bool(page)):
+            if record and not _add_to_record(record, judged):
+                record = None
+            rows.append(row := judged.line(str(judged.source.path)))
+            if page:
+                judged.add_to(page, row["file"])
+            if args.json:
+                print_json(row)
+            else:
+                say(f"{row['verdict']:8}{row['file']}  {_details(row)}".rstrip())
     if len(rows) > 1:
         counts = Counter(row["verdict"] for row in rows)
         remark(", ".join(f"{counts[verdict]} {verdict}" for verdict in STATUS if counts[verdict]))
@@ -76,44 +86,48 @@ def command(args: Namespace) -> int:
 
 def diagnose_all(
     model: "Diagnoser", sources: Sequence["Source"], *, with_evidence: bool = False
-) -> Iterator[tuple[dict[str, Any], "Evidence"]]:
-    """A row for each file, in order, worked out on all cores. Each file is decoded once."""
-    from sfd_core.data.hashing import file_hash
-    from sfd_core.decision.verdict import Diagnosis
-    from sfd_core.evidence import Evidence, explain
-
-    def examine(source: "Source") -> Evidence:
-        try:
-            recording = model.read(source.path, source.sample_rate, source.setup)
-        except RecordingError as error:
-            return Evidence(Diagnosis.invalid(error))
-        if with_evidence:
-            return explain(model, recording, source.rpm)
-        return Evidence(model.diagnose(recording, rpm=source.rpm))
-
-    def diagnose(source: "Source") -> tuple[dict[str, Any], Evidence]:
-        evidence = examine(source)
-        identity = {"file": str(source.path), "sha256": file_hash(source.path)}
-        return identity | {"model_id": model.model_id} | asdict(evidence.diagnosis), evidence
+) -> Iterator["Judged"]:
+    """In order, worked out on all cores."""
+    from sfd_pipeline.judging import judge_file
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        yield from pool.map(diagnose, sources)
+        yield from pool.map(partial(judge_file, model, with_evidence=with_evidence), sources)
+
+
+def _add_to_record(record: "Record", judged: "Judged") -> bool:
+    """Somebody who may only read the home still gets the verdicts."""
+    try:
+        record.add([judged.entry(str(judged.source.path.absolute()), "diagnose")])
+    except (OSError, sqlite3.Error) as error:
+        remark(f"The verdicts from here on are not recorded. {user_message(error)}")
+        return False
+    return True
 
 
 def _details(row: dict[str, Any]) -> str:
+    from sfd_pipeline.store.entry import findings_text, levels_text
+
     faults = " + ".join(f"{name} ({row['probabilities'][name]:.2f})" for name in row["faults"])
-    return faults or ("" if row["verdict"] == "pass" else row["reason"])
+    parts = [
+        faults or ("" if row["verdict"] == "pass" else row["reason"]),
+        findings_text(row["findings"]) if faults else "",  # otherwise the reason names them
+        "" if row["severity"] is None else f"severity {row['severity']:.1f} dB",
+        levels_text(row["levels"]),
+    ]
+    return " | ".join(filter(None, parts))
 
 
 def _write_csv(rows: list[dict[str, Any]], model: "Diagnoser", path: Path) -> None:
     import pandas as pd
 
     from sfd_core.evaluation.export import write_csv
+    from sfd_pipeline.store.entry import flat
 
-    frame = pd.DataFrame(rows)
-    probabilities = pd.DataFrame(list(frame.pop("probabilities")), columns=list(model.faults))
-    frame["faults"] = frame["faults"].map("+".join)
-    write_csv(frame.join(probabilities.rename(columns="p({})".format)), path)
+    frame = pd.DataFrame([flat(row) | {"faults": "+".join(row["faults"])} for row in rows])
+    # Programs may read these columns by position, so newer ones come after them.
+    first = ["file", "sha256", "model_id", "verdict", "faults", "reason", "deviation"]
+    first += [f"p({fault})" for fault in model.faults]
+    write_csv(frame.reindex(columns=list(dict.fromkeys([*first, *frame]))), path)
 
 
 def _evidence_page(model: "Diagnoser") -> "EvidencePage":

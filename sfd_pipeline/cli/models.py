@@ -115,10 +115,8 @@ def diff(args: Namespace) -> int:
 
     models = [named_model(args, each, args.paths) for each in (args.first, args.second)]
     recordings = find_recordings(args.paths or [chosen_registry(args).folder()])
-    first, second = (
-        ["+".join(row["faults"]) or row["verdict"] for row, _ in diagnose_all(model, recordings)]
-        for model in models
-    )
+    diagnoses = ((j.evidence.diagnosis for j in diagnose_all(m, recordings)) for m in models)
+    first, second = (["+".join(d.faults) or d.verdict for d in each] for each in diagnoses)
     rows = [
         {"file": str(recording.path), "first": one, "second": other}
         for recording, one, other in zip(recordings, first, second, strict=True)

@@ -11,6 +11,11 @@ if TYPE_CHECKING:
 
 _OPTIONS = ("preset", "test_size", "seed", "false_reject_budget")
 _MOST_FILES = 10
+_RATES = {
+    "escape_rate": "escapes {:.1%}",
+    "false_reject_rate": "false rejects {:.1%}",
+    "f_measure": "F-measure {:.3f}",
+}
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -34,6 +39,7 @@ def command(args: Namespace) -> int:
     from sfd_pipeline.store.home import Home
     from sfd_pipeline.store.options import DEFAULT_OPTIONS, describe, settings_from
     from sfd_pipeline.store.training import Training
+    from sfd_pipeline.tracking.quality import out_of_fold
 
     options = {name: vars(args)[name] for name in _OPTIONS if vars(args)[name] is not None}
     for_papers = not settings_from(options).calibrated
@@ -61,10 +67,8 @@ def command(args: Namespace) -> int:
         "dataset": store.name,
         "options": training.options,
         "warning": facts["warning"],
-        **{
-            key: facts[key]
-            for key in ("data", "version", "promoted", "decision", "metrics", "headline")
-        },
+        **{key: facts[key] for key in ("data", "version", "promoted", "decision", "headline")},
+        "metrics": facts["metrics"] | out_of_fold(model),
         "notes": model.notes,
         "left_out": features.rejected.query("faults != ''")[["file", "problem"]].to_dict("records"),
     }
@@ -83,8 +87,7 @@ def command(args: Namespace) -> int:
         say("  Those that you did not give are the champion's; --default-options drops them.")
     for sentence in (*summary["headline"], *model.notes):
         say(f"  {sentence}")
-    if summary["f_measure"] is not None:
-        say(f"  F-measure: {summary['f_measure']:.3f}")
+    _print_rates(summary["metrics"])
     say(f"Model {model.model_id} is version {facts['version']} of {store.name}.")
     say(f"  {facts['decision']}")
     if not facts["promoted"]:
@@ -93,6 +96,21 @@ def command(args: Namespace) -> int:
         say(f"Exported: {args.export}")
     say(f"Report: {training.report}")
     return 0
+
+
+def _print_rates(metrics: dict[str, float]) -> None:
+    """Those of the test set beside those of the training units, each judged without itself."""
+    rows = {"On the test set": ""}
+    if units := metrics.get("out_of_fold/units"):
+        rows[f"Out of fold, on {units:,} training units"] = "out_of_fold/"
+    for title, prefix in rows.items():
+        rates = [
+            words.format(metrics[prefix + name])
+            for name, words in _RATES.items()
+            if prefix + name in metrics
+        ]
+        if rates:
+            say(f"  {title}: {', '.join(rates)}.")
 
 
 def _warn(result: "dg.ExecuteInProcessResult", left_out: list[dict[str, Any]]) -> None:

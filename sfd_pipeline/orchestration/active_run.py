@@ -98,7 +98,7 @@ def _finish(run: ActiveRun) -> None:
     failure, state = cause and f"{step}: {cause}", run.store.state()
     if failure:
         # The work is owed again even if the folder goes back to what it was before the failure.
-        owed = "diagnosed" if step.startswith("diagnoses") else "checked"
+        owed = "diagnosed" if step.startswith(("diagnoses", "trend")) else "checked"
         run.store.update_state(failure=failure, **{owed: None})
     elif state.get("checked") or run.find_training():  # new verdicts do not mend a failed training
         run.store.update_state(failure="")

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 DEMO, PAPERS_DEMO = "demo", "demo-final-drive"
 DEMOS = (DEMO, PAPERS_DEMO)
 """The simulated data sets in a home. Each lies in the folder of its name."""
+NO_DATASET = "bench"
+"""The name under which the verdicts of a model from elsewhere are recorded."""
 
 
 class KnownRecording(NamedTuple):
@@ -102,6 +104,14 @@ class Home:
     def named(self, name: str) -> "DatasetStore | None":
         return next((store for store in self.datasets() if store.name == name), None)
 
+    def place(self, name: str) -> Path:
+        """The folder of what is kept about a data set."""
+        return self.path / "datasets" / name
+
+    def places(self) -> list[Path]:
+        """Also of data sets that were only served here, and never run."""
+        return sorted(self.path.glob("datasets/*/"))
+
     def _state_files(self) -> list[Path]:
         return sorted(self.path.glob("datasets/*/state.json"), key=os.path.getmtime)
 
@@ -134,7 +144,7 @@ class DatasetStore:
 
     @property
     def path(self) -> Path:
-        return self.home.path / "datasets" / self.name
+        return self.home.place(self.name)
 
     def ensure_folder(self, progress: Progress | None = None) -> None:
         """Write the demo if it is wanted and not there; refuse a folder that cannot be used."""

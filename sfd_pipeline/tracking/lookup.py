@@ -3,12 +3,12 @@
 import re
 import sqlite3
 import tempfile
-from collections.abc import Collection, Sequence
-from contextlib import closing
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing, contextmanager
 from functools import cache
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from sfd_core.diagnoser import Diagnoser
 from sfd_core.errors import ModelError
@@ -23,6 +23,11 @@ if TYPE_CHECKING:
 CHAMPION = "champion"
 MODEL_FILE = "model.sfd"
 FOLDER_TAG = "sfd.folder"
+
+
+class Registered(NamedTuple):
+    name: str
+    source: str
 
 
 def registered_models(home: Home) -> list["RegisteredModel"]:
@@ -49,6 +54,20 @@ def champions(home: Home) -> dict[str, str]:
     )
     with closing(sqlite3.connect(database, timeout=60)) as connection:
         return dict(connection.execute(query, [CHAMPION]))
+
+
+def registered(home: Home, model_id: str) -> Registered | None:
+    """The data set and the URI of a model that was trained in this home. No server is asked."""
+    if not ((database := local_database(home)) and database.exists()):
+        return None
+    home.follow_move()
+    query = (
+        "SELECT name, source FROM model_version_tags JOIN model_versions USING (name, version) "
+        "WHERE key = 'model_id' AND value = ? ORDER BY creation_time DESC"
+    )
+    with closing(sqlite3.connect(database, timeout=60)) as connection:
+        row = connection.execute(query, [model_id]).fetchone()
+    return Registered(*row) if row else None
 
 
 def choose_dataset(
@@ -105,20 +124,50 @@ def _owners(
     return {owner((path if path.is_dir() else path.parent).resolve()) for path in paths}
 
 
-def load_model(home: Home, source: str) -> Diagnoser:
-    """Load a model file, or the one inside the MLflow model at a URI."""
-    if not re.match(r"[A-Za-z][\w+.-]+:/", source):
-        return Diagnoser.load(source)
+def resolve_uri(home: Home, source: str) -> str:
+    """Where the model lies that a `models:` URI names just now. Any other source is kept."""
     # Resolved here, because MLflow's download would ask its global registry and not the home's.
     if match := re.fullmatch(r"models:/([^/@]+)([/@])([\w-]+)/?", source):
         client, (name, kind, key) = connect(home), match.groups()
         find = client.get_model_version_by_alias if kind == "@" else client.get_model_version
-        source = str(find(name, key).source)
-    elif source.startswith("models:"):
+        return str(find(name, key).source)
+    if source.startswith("models:"):
         raise ModelError(f"{source} is neither models:/NAME/VERSION nor models:/NAME@ALIAS.")
+    return source
+
+
+def load_model(home: Home, source: str) -> Diagnoser:
+    """Load a model file, or the one inside the MLflow model at a URI."""
+    if not _is_uri(source):
+        return Diagnoser.load(source)
+    source = resolve_uri(home, source)
     uri = source if source.endswith(".sfd") else f"{source.rstrip('/')}/data/{MODEL_FILE}"
+    with _fetched(home, uri, "the model's file") as path:
+        return Diagnoser.load(path)
+
+
+def load_report(home: Home, model_id: str, source: str) -> str:
+    """The report of the training that gave a model. It lies beside the model in MLflow."""
+    if known := registered(home, model_id):
+        source = known.source
+    if _is_uri(source):
+        uri = f"{source.rstrip('/').rpartition('/')[0]}/report.html"
+        with _fetched(home, uri, "the model's report") as path:
+            if path.exists():
+                return path.read_text(encoding="utf-8")
+    raise ModelError(f"The report of model {model_id} is not here. It lies where that was trained.")
+
+
+def _is_uri(source: str) -> bool:
+    return bool(re.match(r"[A-Za-z][\w+.-]+:/", source))
+
+
+@contextmanager
+def _fetched(home: Home, uri: str, what: str) -> Iterator[Path]:
+    """An artifact of MLflow as a file on this machine."""
     if uri.startswith("file:"):
-        return Diagnoser.load(local_path(uri))
+        yield local_path(uri)
+        return
 
     from mlflow.artifacts import download_artifacts
     from mlflow.exceptions import MlflowException
@@ -126,10 +175,10 @@ def load_model(home: Home, source: str) -> Diagnoser:
     store = connect(home).tracking_uri
     with tempfile.TemporaryDirectory() as folder:
         try:
-            return Diagnoser.load(download_artifacts(uri, dst_path=folder, tracking_uri=store))
+            yield Path(download_artifacts(uri, dst_path=folder, tracking_uri=store))
         except MlflowException as error:
             if not _is_listed(uri, store):
-                raise ModelError(f"{uri}: the model's file is not in MLflow") from error
+                raise ModelError(f"{uri}: {what} is not in MLflow") from error
             raise
 
 

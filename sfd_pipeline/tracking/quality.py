@@ -1,5 +1,8 @@
 """The quality floor: what a model must reach to become champion without a person's say."""
 
+import math
+
+from sfd_core.diagnoser import Diagnoser
 from sfd_core.evaluation.evaluate import Evaluation
 
 LEAST_INFORMEDNESS = 0.2
@@ -19,6 +22,14 @@ def quality_warning(evaluation: Evaluation) -> str:
     if _informedness(evaluation) < LEAST_INFORMEDNESS:
         return "The model is no better than chance. Check the labels and the sensors."
     return ""
+
+
+def out_of_fold(model: Diagnoser) -> dict[str, float]:
+    """The rates of its cross-validation, as metrics. One with nothing to count is left out."""
+    if not (folds := model.cross_validation):
+        return {}
+    names = ("escape_rate", "false_reject_rate", "f_measure", "units")
+    return {f"out_of_fold/{n}": v for n in names if not math.isnan(v := getattr(folds, n))}
 
 
 def _informedness(evaluation: Evaluation) -> float:

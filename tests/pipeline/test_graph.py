@@ -27,6 +27,7 @@ PARENTS = {
     "evaluation_report": {"optimal_threshold", "test_split", "wpt_entropy_features"},
     "champion": {"optimal_threshold", "evaluation_report"},
     "diagnoses": {"champion"},
+    "trend": {"diagnoses"},
 }
 
 

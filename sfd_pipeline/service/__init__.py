@@ -1,0 +1,1 @@
+"""`sfd serve`: verdicts over HTTP, and the operator's page."""

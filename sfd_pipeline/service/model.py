@@ -1,0 +1,86 @@
+"""The model that the service judges with, which follows the champion while the service runs."""
+
+import logging
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from sfd_core.diagnoser import Diagnoser
+from sfd_core.errors import ModelError
+from sfd_core.storage.files import write_atomically
+from sfd_pipeline.errors import user_message
+from sfd_pipeline.store.home import Home
+from sfd_pipeline.tracking.lookup import load_model
+
+_LOOK_SECONDS = 1.0
+_log = logging.getLogger(__name__)
+
+
+class InUse(NamedTuple):
+    model: Diagnoser
+    source: str
+    """Its file or URI; empty while it is a copy that was kept."""
+
+
+class ServiceModel:
+    """`locate` gives the file or URI of the model that should be in use now.
+
+    A copy of each model is kept in `folder`: for the evidence behind its verdicts, and, with
+    `may_resume`, to start from when MLflow is away.
+    """
+
+    def __init__(
+        self, home: Home, folder: Path, locate: Callable[[], str], *, may_resume: bool
+    ) -> None:
+        self._home, self._folder, self._locate = home, folder, locate
+        self._may_resume = may_resume
+        self.trouble = ""
+        """Why the model in use may not be the champion; empty if it is."""
+        try:
+            self._take(locate())
+        except Exception as error:
+            if not (may_resume and last_champion(folder).exists()):
+                raise
+            self.in_use = InUse(Diagnoser.load(last_champion(folder)), "")
+            self._note(error)
+
+    def follow(self, stop: threading.Event) -> None:
+        """Until `stop`, take over each new champion. No verdict waits for this."""
+        while not stop.wait(_LOOK_SECONDS):
+            try:
+                if (source := self._locate()) != self.in_use.source:
+                    self._take(source)
+                    _log.warning("Now judging with model %s.", self.in_use.model.model_id)
+                self.trouble = ""
+            except Exception as error:  # whatever befalls MLflow, the bench goes on
+                self._note(error)
+
+    def by_id(self, model_id: str) -> Diagnoser:
+        if (model := self.in_use.model).model_id == model_id:
+            return model
+        if not (path := self._folder / "models" / f"{model_id}.sfd").exists():
+            raise ModelError(
+                f"The service has never used model {model_id}, which gave this verdict. "
+                "`sfd diagnose --report` with --model shows the evidence."
+            )
+        return Diagnoser.load(path)
+
+    def _take(self, source: str) -> None:
+        model = load_model(self._home, source)
+        model.save(copy := self._folder / "models" / f"{model.model_id}.sfd")
+        if self._may_resume:
+            with write_atomically(last_champion(self._folder)) as draft:
+                draft.write_bytes(copy.read_bytes())
+        self.in_use = InUse(model, source)
+
+    def _note(self, error: Exception) -> None:
+        cause = user_message(error) or type(error).__name__
+        trouble = f"The last known champion is in use. {cause}"
+        if trouble != self.trouble:
+            _log.warning("%s", trouble)
+        self.trouble = trouble
+
+
+def last_champion(folder: Path) -> Path:
+    return folder / "champion.sfd"

@@ -1,0 +1,83 @@
+"""The operator's page, and the pages that it leads to."""
+
+from collections.abc import Callable
+from datetime import date, datetime, time
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Path
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from sfd_core.errors import SfdError
+from sfd_pipeline.service.bench import Bench
+from sfd_pipeline.store.entry import findings_text, levels_text
+
+ACTIONS = {"pass": "Release", "faults": "Hold", "unknown": "Hold", "invalid": "Measure again"}
+MOST_ROWS = 50
+_OWN_PAGE = "default-src 'self'; img-src data:; frame-ancestors 'none'"
+# A report may come from a shared MLflow server, so it gets no access to the service.
+_DOCUMENT = "sandbox allow-scripts allow-downloads allow-modals; frame-ancestors 'none'"
+
+_templates = Environment(
+    loader=PackageLoader("sfd_pipeline.service"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.filters.update(findings=findings_text, levels=levels_text, action=ACTIONS.__getitem__)
+
+
+def routes(bench: Bench) -> APIRouter:
+    router = APIRouter(include_in_schema=False)
+
+    def now() -> dict[str, Any]:
+        today, model = date.today(), bench.model.in_use.model
+        return {
+            "name": bench.name,
+            "model_id": model.model_id,
+            "simulated": model.extractor.spec.setup.simulated,
+            "trouble": bench.model.trouble,
+            "today": today,
+            "latest": bench.record.latest_at_bench(MOST_ROWS),
+            "units": bench.record.units_since(datetime.combine(today, time())),
+        }
+
+    @router.get("/")
+    def operator_page() -> HTMLResponse:
+        return _page("bench.html", **now())
+
+    @router.get("/live")
+    def live_parts() -> HTMLResponse:
+        return _page("live.html", **now())
+
+    @router.get("/search")
+    def search(text: str = "") -> HTMLResponse:
+        found = list(bench.record.search(text, MOST_ROWS))[::-1]
+        return _page("search.html", text=text, found=found, most=MOST_ROWS)
+
+    @router.get("/evidence/{number}")
+    def evidence(number: Annotated[int, Path(ge=0, lt=2**63)]) -> HTMLResponse:
+        return _document(lambda: bench.evidence(number))
+
+    @router.get("/trend")
+    def trend(unit: str) -> HTMLResponse:
+        return _document(lambda: bench.trend(unit))
+
+    @router.get("/report")
+    def report() -> HTMLResponse:
+        return _document(bench.report)
+
+    return router
+
+
+def _page(template: str, status: int = 200, **context: object) -> HTMLResponse:
+    headers = {"Content-Security-Policy": _OWN_PAGE, "Cache-Control": "no-store"}
+    return HTMLResponse(_templates.get_template(template).render(context), status, headers)
+
+
+def _document(render: Callable[[], str]) -> HTMLResponse:
+    try:
+        return HTMLResponse(render(), headers={"Content-Security-Policy": _DOCUMENT})
+    except SfdError as error:
+        return _page("message.html", 404, message=str(error))
