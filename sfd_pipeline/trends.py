@@ -36,9 +36,7 @@ def read_trends(
     """The trend of `unit`, or of every unit. Without a `folder`, from the record alone."""
     judged = []
     if folder:
-        dataset = Dataset.inspect(folder)
-        if errors := [each for each in dataset.problems if each.severity == "error"]:
-            raise DatasetError(str(errors[0]))
+        dataset = Dataset.open(folder)
         rows = dated(survey(dataset, home.cache, progress), unit)
         judged = verdicts(
             model, extract_features(dataset, rows, model.extractor, home.cache, progress)

@@ -36,7 +36,7 @@ class Access:
         if self._token and not hmac.compare_digest(_given_token(headers), self._token.encode()):
             detail = "Send the token as `Authorization: Bearer TOKEN`, or as the password."
             return JSONResponse({"detail": detail}, 401, _ASK_FOR_TOKEN)
-        # A site can point its own name at this machine, and a browser then lets it read the answers.
+        # A site can point its own name at this machine, and so read the answers in a browser.
         if not self._token and not is_loopback(re.sub(r":\d*$", "", headers.get("host", ""))):
             detail = "Without a token, call the service as 127.0.0.1 or localhost."
             return JSONResponse({"detail": detail}, 403)
