@@ -282,7 +282,8 @@ class Diagnoser:
             ensembles = [(pairs, broad.pairwise), (heads, broad.presence)] if broad else []
             parts = [(n, s.nodes_kept, hidden + len(s.projection.bias)) for n, s in ensembles if s]
         rows = [(*each, nodes) for *both, nodes in parts for each in zip(*both, strict=True)]
-        return pd.DataFrame(rows, columns=["model", "nodes_kept", "nodes"])
+        kinds = {"model": str, "nodes_kept": int, "nodes": int}  # also when there is no row
+        return pd.DataFrame(rows, columns=list(kinds)).astype(kinds)
 
     def covers(self, other: "Diagnoser") -> bool:
         """Whether it has learnt from every unit and signal that `other` has, under any label."""

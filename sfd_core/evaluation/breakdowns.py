@@ -87,7 +87,7 @@ def mistakes(evaluation: Evaluation) -> pd.DataFrame:
     faults, wrong = list(evaluation.probabilities), ~evaluation.predictions["exact"]
     probability = evaluation.probabilities[wrong].to_numpy()
     truth, named = (
-        each.loc[wrong, faults].to_numpy() for each in (evaluation.truth, evaluation.named)
+        each.loc[wrong, faults].to_numpy(bool) for each in (evaluation.truth, evaluation.named)
     )
     margin = probability - [evaluation.diagnoser.thresholds[fault] for fault in faults]
     missed, added = truth & ~named & np.isfinite(margin), named & ~truth
