@@ -42,7 +42,8 @@ class Judged:
         )
 
     def add_to(self, page: "EvidencePage", file: str) -> None:
-        page.add(file, self.evidence)
+        unit, time, conditions = self.source.unit, self.source.time, self.source.conditions
+        page.add(file, self.evidence, unit=unit, time=time, conditions=dict(conditions))
 
 
 def judge_file(model: Diagnoser, source: Source, *, with_evidence: bool = False) -> Judged:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from sfd_core.evaluation.trend import Trend, trends
 
 from sfd_core.data.cache import Progress
 from sfd_core.data.dataset.survey import survey
@@ -14,6 +13,7 @@ from sfd_core.data.dataset.table import Dataset
 from sfd_core.data.decoding import spelling_key
 from sfd_core.diagnoser import Diagnoser
 from sfd_core.errors import DatasetError
+from sfd_core.evaluation.trend import Trend, trends
 from sfd_core.features.table import extract_features
 from sfd_pipeline.store.entry import Entry, findings_text
 from sfd_pipeline.store.home import Home

@@ -61,7 +61,7 @@ def command(args: Namespace) -> int:
     ]
     for warning in dict.fromkeys(each.warning for each in sources if each.warning):
         remark(warning)
-    rows, page = [], _evidence_page(model) if args.report else None
+    rows, page = [], _evidence_page(model, args.home) if args.report else None
     with closing(Record(place)) if place else nullcontext() as record:
         for judged in diagnose_all(model, sources, with_evidence=bool(page)):
             if record and not _add_to_record(record, judged):
@@ -130,7 +130,10 @@ def _write_csv(rows: list[dict[str, Any]], model: "Diagnoser", path: Path) -> No
     write_csv(frame.reindex(columns=list(dict.fromkeys([*first, *frame]))), path)
 
 
-def _evidence_page(model: "Diagnoser") -> "EvidencePage":
+def _evidence_page(model: "Diagnoser", home: Path | None) -> "EvidencePage":
     from sfd_core.evaluation.reports.verdict_report import EvidencePage
+    from sfd_pipeline.store.home import Home
+    from sfd_pipeline.tracking.lookup import registered
 
-    return EvidencePage(model)
+    known = registered(Home.resolve(home), model.model_id)
+    return EvidencePage(model, version=known and known.version)

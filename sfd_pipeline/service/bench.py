@@ -14,7 +14,7 @@ from sfd_pipeline.service.uploads import Uploads
 from sfd_pipeline.store.entry import Entry
 from sfd_pipeline.store.home import Home
 from sfd_pipeline.store.record import Record
-from sfd_pipeline.tracking.lookup import load_report
+from sfd_pipeline.tracking.lookup import load_report, registered
 
 _log = logging.getLogger(__name__)
 
@@ -55,7 +55,8 @@ class Bench:
             time=entry.recorded or entry.time.astimezone().isoformat(timespec="seconds"),
             conditions=entry.conditions,
         )
-        page = EvidencePage(model)
+        known = registered(self.home, model.model_id)
+        page = EvidencePage(model, version=known and known.version)
         judge_file(model, source, with_evidence=True).add_to(page, entry.file)
         return page.render()
 

@@ -27,6 +27,7 @@ FOLDER_TAG = "sfd.folder"
 
 class Registered(NamedTuple):
     name: str
+    version: int
     source: str
 
 
@@ -57,13 +58,14 @@ def champions(home: Home) -> dict[str, str]:
 
 
 def registered(home: Home, model_id: str) -> Registered | None:
-    """The data set and the URI of a model that was trained in this home. No server is asked."""
+    """Where a model that was trained in this home was first registered. No server is asked."""
     if not ((database := local_database(home)) and database.exists()):
         return None
     home.follow_move()
     query = (
-        "SELECT name, source FROM model_version_tags JOIN model_versions USING (name, version) "
-        "WHERE key = 'model_id' AND value = ? ORDER BY creation_time DESC"
+        "SELECT name, version, source FROM model_version_tags "
+        "JOIN model_versions USING (name, version) "
+        "WHERE key = 'model_id' AND value = ? ORDER BY creation_time"
     )
     with closing(sqlite3.connect(database, timeout=60)) as connection:
         row = connection.execute(query, [model_id]).fetchone()

@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -14,6 +15,7 @@ from itertools import cycle
 import numpy as np
 import pytest
 import soundfile
+from playwright.sync_api import expect, sync_playwright
 from threadpoolctl import threadpool_limits
 
 from sfd_core.data.labels.names import parse_faults
@@ -198,7 +200,7 @@ def rig(tmp_path):
 
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory):
-    """Shared, so left as it is found. `summary` is what its one run printed."""
+    """Shared, so only its record may grow. `summary` is what its one run printed."""
     rig = Rig(tmp_path_factory.mktemp("trained"))
     rig.add("new", 1, "normal"), rig.add("new", 1, "broken_tooth")
     rig.model = rig.folder.with_name("exported.sfd")
@@ -210,6 +212,21 @@ def trained(tmp_path_factory):
 def bench(trained, tmp_path):
     """A copy of `trained` that a test may change."""
     return trained.copy(tmp_path / "project")
+
+
+@pytest.fixture
+def page(tmp_path):
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        page = browser.new_page(viewport={"width": 1280, "height": 1000})
+        page.route(re.compile(r"^https?://(?!127\.0\.0\.1)"), lambda route: route.abort())
+        page.set_default_timeout(120_000)
+        expect.set_options(timeout=120_000)
+        yield page
+        page.screenshot(path=tmp_path / "last.png")
+        browser.close()
 
 
 @pytest.fixture(scope="session")

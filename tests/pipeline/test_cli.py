@@ -61,6 +61,10 @@ def test_diagnose_writes_csv_and_evidence_but_over_nothing_else(trained, tmp_pat
         trained.sfd("diagnose", trained.folder / "new", torn, "--csv", sheet, "--report", page)
     table = pd.read_csv(sheet)
     assert list(table["verdict"][1:]) == ["faults", "invalid"] and table["p(broken_tooth)"][1] > 0.5
+    assert "tooth" in table["findings"][1] and table["severity"][1] > table["severity"][0]
+    assert table.filter(like="peak(").iloc[1, 0] == pytest.approx(
+        abs(soundfile.read(table["file"][1])[0]).max(), rel=0.05
+    )
     text = page.read_text(encoding="utf-8")
     assert "<svg" in text and "torn.wav" in text
 
@@ -131,9 +135,11 @@ def test_evaluate_says_that_the_model_has_seen_the_data(trained):
 
 def test_history_says_which_model_judged_a_unit(trained):
     file = max(trained.folder.glob("new/*"))
-    (row,) = trained.sfd("history", file.name, "--json").rows
+    row = trained.sfd("history", file.name, "--json").rows[0]
     (direct,) = trained.sfd("diagnose", file, "--json").rows
-    assert all(row[key] == direct[key] for key in ("sha256", "model_id", "verdict"))
+    assert all(row[key] == direct[key] for key in ("sha256", "model_id", "verdict", "findings"))
+    assert row["origin"] == "dataset" and row["severity"] == direct["severity"]
+    assert direct["findings"][0]["part"] in trained.sfd("history", file.name).out
     assert pd.Timestamp(row["time"]).tzinfo
     assert file.name in trained.sfd("history", row["sha256"][:12]).out
 

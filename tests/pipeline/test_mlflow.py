@@ -33,6 +33,7 @@ def cases(trained):
 def assert_same(rows, expected):
     for row, wanted in zip(rows, expected, strict=True):
         assert all(row[key] == wanted[key] for key in ("verdict", "faults", "model_id"))
+        assert all(row[key] == wanted[key] for key in ("findings", "severity", "levels"))
         assert row["probabilities"] == pytest.approx(wanted["probabilities"], abs=1e-6)
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from sfd_core import Diagnoser
+from sfd_pipeline.store.training import Training
 from sfd_pipeline.tracking.promotion import Decision, contest
 from sfd_pipeline.tracking.registry import Registry
 
@@ -144,7 +145,9 @@ def test_without_a_test_set_corrected_labels_still_reach_the_champion(rig, tmp_p
 def test_a_useless_first_model_is_not_promoted(rig, options):
     rig.shuffle_labels()
     answer = rig.sfd("run", rig.folder, *options)
-    assert answer.status == 0 and answer.out.startswith("WARNING: ")
+    assert answer.status == 0 and answer.out.startswith("WARNING: This model ")
+    model = Training.all(rig.store)[0].load("optimal_threshold", Diagnoser)
+    assert answer.out.splitlines()[0] == f"WARNING: {model.cross_validation.warning}"
     assert [row["champion"] for row in rig.models()] == [False]
     assert "sfd models" in rig.sfd("diagnose", rig.folder).err
 

@@ -2,8 +2,6 @@
 
 import json
 import os
-import re
-import shutil
 import socket
 import time
 from datetime import UTC, datetime
@@ -12,7 +10,7 @@ import psutil
 import pytest
 from dagster import RunsFilter
 from dagster._core.scheduler.instigation import InstigatorStatus
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from sfd_pipeline.orchestration.instance import open_instance
 
@@ -59,21 +57,6 @@ def until_skipped(ui, wait_for):
         wait_for(skipped)
 
     return wait
-
-
-@pytest.fixture
-def page(tmp_path):
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
-        page = browser.new_page(viewport={"width": 1280, "height": 1000})
-        page.route(re.compile(r"^https?://(?!127\.0\.0\.1)"), lambda route: route.abort())
-        page.set_default_timeout(120_000)
-        expect.set_options(timeout=120_000)
-        yield page
-        page.screenshot(path=tmp_path / "last.png")
-        browser.close()
 
 
 def test_a_half_written_file_waits_and_a_burst_makes_one_retrain(ui, until_skipped):

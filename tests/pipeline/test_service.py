@@ -1,0 +1,258 @@
+"""`sfd serve` as a real process, called over loopback and seen through a real browser."""
+
+import json
+import re
+import socket
+import tomllib
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+import requests
+import soundfile
+from playwright.sync_api import expect
+
+ROOT = Path(__file__).parents[2]
+TOKEN = "a secret for this test"
+# As in the light install, where these cannot be imported.
+LIGHT = (
+    "-c",
+    "import sys; sys.modules.update(dict.fromkeys(['dagster', 'mlflow', 'sklearn', 'psutil']));"
+    "from sfd_pipeline.cli import main; sys.exit(main())",
+)
+
+
+class Service(requests.Session):
+    def __init__(self, rig, process):
+        super().__init__()
+        self.rig, self.process, self.trust_env = rig, process, False
+        line = process.stdout.readline()
+        assert line, process.stderr.read()
+        self.url = json.loads(line)["url"]
+
+    def request(self, method, url, **options):
+        return super().request(method, self.url + url, timeout=120, **options)
+
+    def send_file(self, path, headers=None, **about):
+        about = {"name": path.name} | about
+        return self.post("/diagnose", data=path.read_bytes(), params=about, headers=headers)
+
+    def history(self, text=""):
+        return self.rig.sfd("history", text, "--json").rows
+
+
+@contextmanager
+def serving(rig, *arguments, **options):
+    process = rig.start("serve", *arguments, "--port", 0, "--json", **options)
+    try:
+        yield Service(rig, process)
+    finally:
+        process.kill()
+        assert "Traceback" not in process.communicate()[1]
+
+
+@pytest.fixture(scope="module")
+def service(trained, tmp_path_factory):
+    with serving(trained.copy(tmp_path_factory.mktemp("service"))) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def good(trained):
+    return min(trained.folder.glob("normal/*"))
+
+
+@pytest.fixture(scope="module")
+def bad(trained):
+    return min(trained.folder.glob("broken_tooth/*"))
+
+
+def test_a_file_goes_from_upload_to_evidence(service, page, good, bad):
+    errors = []
+    page.on("pageerror", lambda error: errors.append(error))
+    page.goto(service.url)
+    expect(page.locator("h1")).to_have_text("Ready")  # the data set's own verdicts are no units
+    service.send_file(good, unit="GB-1")
+    expect(page.locator("h1")).to_have_text("Release")
+
+    serial = "<b>GB</b> 2&#"
+    page.get_by_label("Serial", exact=True).fill(serial)
+    page.get_by_label("Speed").fill("fast")
+    page.set_input_files("[type=file]", bad)
+    expect(page.locator("#refused")).to_contain_text("not judged. rpm")
+    page.get_by_label("Speed").fill("")
+    page.set_input_files("[type=file]", bad)
+    expect(page.locator(".verdict")).to_contain_text(f"{serial} Hold broken_tooth")
+    expect(page.locator("dd")).to_have_text(["2", "1", "1", "0", "50.0 %"])
+
+    dropped = (
+        "() => { const d = new DataTransfer(); d.items.add(new File(['x'], 'a.wav')); return d }"
+    )
+    page.dispatch_event("body", "drop", {"dataTransfer": page.evaluate_handle(dropped)})
+    expect(page.locator(".verdict")).to_contain_text("a.wav Measure again")
+
+    page.get_by_role("searchbox").fill("gb</B>2")
+    page.get_by_role("button", name="Search").click()
+    page.get_by_role("link", name="Evidence").click()
+    expect(page.locator("main")).to_contain_text("broken_tooth")
+    expect(page.locator("figure svg").first).to_be_visible()
+    page.go_back()
+    page.get_by_role("link", name="Trend").click()
+    expect(page.locator("h1")).to_contain_text(serial)
+    expect(page.locator(".plot svg").first).to_be_visible()
+    page.go_back()
+    page.get_by_role("link", name="report").click()
+    expect(page.locator("body")).to_contain_text(service.rig.summary["model_id"])
+    assert not errors
+
+
+def test_the_answer_is_the_line_of_diagnose_and_is_on_record(service, bad, tmp_path):
+    (line,) = service.rig.sfd("diagnose", bad, "--json").rows
+    answer = service.post(
+        "/diagnose?name=a.wav&rpm=1200&unit=Line&time=2025-01-31T08:30:00+01:00", bad.read_bytes()
+    )
+    assert answer.json() == line | {"file": "a.wav"} and line["findings"]
+    served, called = service.history(line["sha256"][:10])[:-3:-1]
+    assert (served["origin"], served["recorded"]) == ("serve", "2025-01-31T08:30:00+01:00")
+    assert (called["origin"], called["file"]) == ("diagnose", str(bad))
+    for key in ("verdict", "severity", "findings", "levels", "probabilities", "model_id"):
+        assert served[key] == called[key] == line[key]
+    number = int(answer.headers["Location"].rpartition("/")[2])
+    assert all(service.get(f"/evidence/{n}").ok for n in (1, number - 1, number))
+    assert service.get(f"/evidence/{number + 1}").status_code == 404
+    described = service.get("/openapi.json").json()
+    assert described["components"]["schemas"]["Verdict"]["properties"].keys() == line.keys()
+
+    text = tmp_path / "as text.csv"
+    text.write_text("\n".join(map(str, soundfile.read(bad)[0])), encoding="utf-8")
+    assert service.send_file(text, sample_rate=12000).json()["faults"] == line["faults"]
+    assert "no sample rate" in service.send_file(text).json()["reason"]
+
+
+def test_eight_benches_each_get_their_own_verdict(service, good, bad):
+    def bench(number):
+        about = {"name": "same.wav", "unit": f"Eight-{number}"}
+        with requests.Session() as own:
+            own.trust_env, body = False, (good, bad)[number % 2].read_bytes()
+            return own.post(f"{service.url}/diagnose", body, params=about).json()["verdict"]
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(bench, range(24))) == ["pass", "faults"] * 12
+    recorded = {row["unit"]: row["verdict"] for row in service.history("eight-")}
+    assert recorded == {f"Eight-{n}": ("pass", "faults")[n % 2] for n in range(24)}
+
+
+@pytest.mark.parametrize(
+    ("about", "words"),
+    [
+        ({"name": None}, "name: Field required"),
+        ({"rpm": "nan"}, "rpm"),
+        ({"rpm": "0"}, "rpm: Input should be greater than 0"),
+        ({"rmp": "1200"}, "rmp: there is no such parameter"),
+        ({"time": "1/2/2025"}, "time: write it as in"),
+    ],
+)
+def test_a_wrong_call_gets_a_sentence(service, good, about, words):
+    answer = service.send_file(good, **about)
+    assert answer.status_code == 422 and words in answer.json()["detail"]
+
+
+@pytest.mark.parametrize("name", ["C:\\Prüfstand\\a.WAV", "../../a.wav", "..", "ü" * 300 + ".wav"])
+def test_any_name_is_only_a_name(service, good, name):
+    answer = service.send_file(good, name=name)
+    assert (answer.json()["file"], answer.json()["verdict"]) == (name, "pass")
+    number = answer.headers["Location"].rpartition("/")[2]
+    (kept,) = service.rig.store.path.glob(f"service/recordings/pass/{number}/*")
+    assert kept.read_bytes() == good.read_bytes()
+
+
+def test_a_body_that_is_too_large_or_cut_short_gets_no_verdict(service, good, wait_for):
+    head = "POST /diagnose?name=cut.wav HTTP/1.1\r\nHost: localhost\r\nContent-Length: {}\r\n\r\n"
+    address = ("127.0.0.1", urlsplit(service.url).port)
+    with socket.create_connection(address, timeout=60) as connection:
+        connection.sendall(head.format(3 << 30).encode())
+        assert b" 413 " in connection.recv(100)
+    with socket.create_connection(address) as connection:
+        connection.sendall(head.format(10**6).encode() + good.read_bytes())
+        wait_for(lambda: list(service.rig.store.path.glob("service/recordings/arriving/*/*")))
+    wait_for(lambda: not list(service.rig.store.path.glob("service/recordings/arriving/*")))
+    form = service.post("/diagnose?name=cut.wav", files={"file": good.read_bytes()})
+    assert form.status_code == 415 and not service.history("cut.wav")
+    assert "empty" in service.post("/diagnose?name=empty.wav").json()["reason"]
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Origin": "http://other.example"},
+        {"Origin": "null"},
+        {"Sec-Fetch-Site": "same-site"},
+        {"Host": "other.example"},
+    ],
+)
+def test_pages_of_other_sites_are_not_heard(service, good, headers):
+    assert service.send_file(good, headers, unit="foreign").status_code == 403
+    assert service.get("/live", headers=headers).status_code == 403
+    assert not service.history("foreign")
+
+
+def test_a_port_that_is_taken_and_a_weak_token_get_a_message(service, monkeypatch):
+    port = urlsplit(service.url).port
+    assert "--port" in service.rig.sfd("serve", "--port", port).err
+    # There is no such model, so nothing would listen even if the token were not asked for.
+    call = ("serve", "--model", "absent.sfd")
+    assert "SFD_TOKEN" in service.rig.sfd(*call, "--host", "0.0.0.0").err
+    monkeypatch.setenv("SFD_TOKEN", "short")
+    assert "SFD_TOKEN" in service.rig.sfd(*call).err
+
+
+def test_it_follows_the_champion_and_outlasts_mlflow_and_a_kill(service, bad, wait_for, free_port):
+    rig, first = service.rig, service.rig.summary["model_id"]
+    evidence = service.send_file(bad).headers["Location"]
+    second = rig.run("--seed", 1)["model_id"]
+    rig.sfd("promote", 2)
+    wait_for(lambda: service.get("/health").json()["model_id"] == second)
+    assert first != second and first in service.get(evidence).text
+
+    rig.client.delete_registered_model_alias(rig.store.name, "champion")
+    wait_for(lambda: service.get("/health").json()["warning"])
+    assert service.send_file(bad, unit="Killed").json()["model_id"] == second
+    service.process.kill()
+    service.process.wait()
+    assert [row["model_id"] for row in service.history("Killed")] == [second]
+
+    with serving(rig, env={"MLFLOW_TRACKING_URI": f"http://127.0.0.1:{free_port()}"}) as again:
+        assert again.send_file(bad).json()["model_id"] == second
+        assert "does not answer" in again.get("/health").json()["warning"]
+
+
+def test_a_model_file_is_served_behind_a_token_without_dagster_or_mlflow(trained, rig, bad):
+    with serving(rig, "--model", trained.model, python=LIGHT, env={"SFD_TOKEN": TOKEN}) as service:
+        for wrong in (None, {"Authorization": "Bearer ü"}, {"Authorization": "Basic ="}):
+            assert service.send_file(bad, wrong).status_code == 401
+        answer = service.send_file(bad, {"Authorization": f"Bearer {TOKEN}"}, unit="GB-7")
+        for page in ("/", answer.headers["Location"], "/trend?unit=GB-7"):
+            assert service.get(page).status_code == 401
+            assert "GB-7" in service.get(page, auth=("", TOKEN)).text
+        assert [row["unit"] for row in service.history()] == ["GB-7"]
+    assert "light install" in rig.call("run", rig.folder, python=LIGHT).err
+
+
+def test_the_light_install_lacks_only_what_training_needs():
+    full, light = (
+        set(
+            tomllib.loads((folder / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
+        )
+        for folder in (ROOT, ROOT / "light")
+    )
+    left_out = {re.split("[<>=]", each)[0] for each in full - light}
+    assert light < full
+    assert left_out - {"matplotlib"} == {
+        "dagster",
+        "dagster-webserver",
+        "mlflow",
+        "psutil",
+        "scikit-learn",
+    }
