@@ -11,7 +11,7 @@ import llvmlite.binding
 from joblib import cpu_count
 
 from benchmarks.peers import PEERS, WORK
-from benchmarks.speed import extremes, library, product
+from benchmarks.speed import extremes, library, product, service
 from benchmarks.speed.timing import Row
 from benchmarks.speed.workbench import Workbench
 from sfd_core import PairwiseSBELM, fuzzy_entropy
@@ -24,6 +24,8 @@ BENCHMARKS: dict[str, Callable[[Workbench], Iterator[Row]]] = {
     "learner": lambda _: library.learner(),
     "warm": product.warm,
     "cold": product.cold,
+    "service": service.verdicts,
+    "record": service.record,
     "retrain": product.retrain,
     "scaling": product.scaling,
     "classes": extremes.classes,

@@ -92,7 +92,9 @@ def _drift(
     recent = usable.loc[arrivals.sort_values().index[-MOST_RECENT:]]
     judged = verdicts(champion, reader.features(recent, champion))
     labelled = set(recent["file"][recent["faults"] != ""])
-    healthy = [entry for entry in judged if not entry.faults or entry.file in labelled]
+    healthy = [
+        entry for entry in judged if entry.file in labelled or not (entry.faults or entry.findings)
+    ]
     deviations = pd.Series([entry.deviation for entry in healthy], dtype=float).dropna()
     if len(deviations) < FEWEST_RECENT:
         return dg.AssetCheckResult(passed=True, metadata={"recordings": len(deviations)})

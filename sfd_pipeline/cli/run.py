@@ -102,7 +102,7 @@ def _print_rates(metrics: dict[str, float]) -> None:
     """Those of the test set beside those of the training units, each judged without itself."""
     rows = {"On the test set": ""}
     if units := metrics.get("out_of_fold/units"):
-        rows[f"Out of fold, on {units:,} training units"] = "out_of_fold/"
+        rows[f"Out of fold, on {units:,} training unit{'s' * (units > 1)}"] = "out_of_fold/"
     for title, prefix in rows.items():
         rates = [
             words.format(metrics[prefix + name])

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from sfd_core.storage.files import write_atomically
-from sfd_pipeline.cli.choice import chosen_model
+from sfd_pipeline.cli.choice import add_model_options, chosen_model
 from sfd_pipeline.cli.output import check_target, print_json, print_table, progress_bars, say
 
 
@@ -14,7 +14,7 @@ def arguments(parser: ArgumentParser) -> None:
     add("dataset", type=Path, help="a folder of recordings that have a time")
     add("--unit", metavar="ID", help="only this unit, with each of its recordings")
     add("--report", type=Path, metavar="FILE", help="write the plots as an HTML page")
-    add("--model", metavar="FILE_OR_URI", help="default: the data set's champion")
+    add_model_options(parser)
     parser.set_defaults(command=command)
 
 
@@ -27,7 +27,7 @@ def command(args: Namespace) -> int:
     check_target(args.report, suffix=".html", header="<!doctype html>")
     store = Home.resolve(args.home).dataset(args.dataset)
     store.ensure_folder()
-    args.owner = str(args.dataset)
+    args.owner = args.owner or str(args.dataset)
     model = chosen_model(args, [args.dataset])
     with progress_bars() as progress:
         found = read_trends(

@@ -58,10 +58,8 @@ class Refusal(BaseModel):
     detail: str
 
 
-_fields: dict[str, Any] = dict.fromkeys(("file", "sha256", "model_id"), (str, ...))
-Verdict = create_model(
-    "Verdict", **_fields, **{name: (kind, ...) for name, kind in Diagnosis.__annotations__.items()}
-)
+_FIELDS = {"file": str, "sha256": str, "model_id": str} | Diagnosis.__annotations__
+Verdict = create_model("Verdict", **{name: (kind, ...) for name, kind in _FIELDS.items()})  # type: ignore[call-overload]
 _REFUSALS: dict[int | str, dict[str, Any]] = {
     status: {"model": Refusal, "description": meaning}
     for status, meaning in {

@@ -71,7 +71,7 @@ def levels_text(levels: list[dict[str, Any]]) -> str:
 
 def flat(row: dict[str, Any]) -> dict[str, Any]:
     """A verdict as the cells of one table row, with a column for each probability and level."""
-    cells = row | {"findings": findings_text(row["findings"])}
+    cells: dict[str, Any] = row | {"findings": findings_text(row["findings"])}
     cells |= {f"p({fault})": p for fault, p in cells.pop("probabilities").items()}
     cells |= {f"condition({name})": text for name, text in cells.pop("conditions", {}).items()}
     for each in cells.pop("levels"):

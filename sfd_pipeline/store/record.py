@@ -148,7 +148,7 @@ def _stored(value: Any) -> Any:
 
 def _entry(row: Sequence[Any]) -> Entry:
     found = {n: json.loads(v) if n in _AS_JSON else v for n, v in zip(_COLUMNS, row, strict=True)}
-    return Entry(**found | {"time": datetime.fromisoformat(found["time"])})
+    return Entry(time=datetime.fromisoformat(found.pop("time")), **found)
 
 
 def _format_1(path: Path) -> Iterator[Entry]:

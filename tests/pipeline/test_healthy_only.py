@@ -4,6 +4,7 @@ import shutil
 
 import pandas as pd
 import pytest
+import soundfile
 
 PART = "stage1.driving.tooth"
 
@@ -34,7 +35,9 @@ def test_a_model_of_healthy_units_judges_and_then_gives_way(new_rig, tmp_path, s
 def test_a_trend_dates_the_rise_whoever_is_champion(new_rig, tmp_path):
     rig = new_rig(tmp_path, units=0)
     fleet = [f"normal/{path.name},normal,F{path.stem}," for path in rig.add("normal", 8)]
-    life = [*rig.add("life", 6, "normal"), *rig.add("life", 4, "broken_tooth")]
+    own = soundfile.read(rig.folder / "normal" / "001.wav")[0]  # one unit, and a little noise
+    life = rig.add("life", 6, "normal", lambda other: own + 0.02 * other)
+    life += rig.add("life", 4, "broken_tooth")
     days = [f"life/{path.name},,GB 7,2025-01-{day:02}" for day, path in enumerate(life, 1)]
     sheet = "\n".join(["file,faults,unit,time", *fleet, *reversed(days)])
     (rig.folder / "labels.csv").write_text(sheet, encoding="utf-8")
