@@ -22,7 +22,7 @@ from sfd_pipeline.store.verdicts import verdicts
 
 LATEST_UNITS = 200
 """Of the units that only the record knows. A line's record holds far too many for one page."""
-_LATEST_VERDICTS = 20_000  # among which those units are looked for
+_LATEST_VERDICTS = 20_000  # that are read of one unit, and among which those units are found
 
 
 def read_trends(
@@ -65,7 +65,7 @@ def unit_trends(
     for key in _latest_units(record) if unit is None else [spelling_key(unit)]:
         by_unit.setdefault(key, [])
     histories = (
-        [*own, *_further(own, (entry for _, entry in record.of_unit(key)))]
+        [*own, *_further(own, (entry for _, entry in record.of_unit(key, _LATEST_VERDICTS)))]
         for key, own in by_unit.items()
     )
     rows = [row for history in histories if len(history) >= fewest for row in _rows(history)]

@@ -11,7 +11,6 @@ from sfd_pipeline.orchestration.failures import plain_failures
 from sfd_pipeline.orchestration.metadata import rounded, sentences, table
 from sfd_pipeline.orchestration.resources import ProgressResource, stage
 from sfd_pipeline.orchestration.versions import CODE_VERSION
-from sfd_pipeline.tracking.quality import out_of_fold
 from sfd_pipeline.tracking.runs import metric_names
 
 
@@ -53,7 +52,7 @@ def optimal_threshold(
         for fault, curve in diagnoser.threshold_curve.groupby("fault")
     }
     run.mlflow_run.log(
-        metrics=metric_names("threshold", diagnoser.thresholds) | out_of_fold(diagnoser),
+        metrics=metric_names("threshold", diagnoser.thresholds),
         curves=metric_names("threshold_curve", curves),
         tags={"model_id": diagnoser.model_id},
     )
@@ -61,7 +60,6 @@ def optimal_threshold(
         {
             "model_id": diagnoser.model_id,
             "thresholds": dg.MetadataValue.json(rounded(diagnoser.thresholds)),
-            **rounded(out_of_fold(diagnoser)),
         }
     )
     return dg.MaterializeResult(value=diagnoser, data_version=dg.DataVersion(diagnoser.model_id))

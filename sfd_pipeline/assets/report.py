@@ -18,12 +18,13 @@ from sfd_pipeline.orchestration.reader import DatasetReader
 from sfd_pipeline.orchestration.resources import stage
 from sfd_pipeline.orchestration.versions import CODE_VERSION
 from sfd_pipeline.tracking.promotion import Decision, Judge
-from sfd_pipeline.tracking.quality import quality_warning
+from sfd_pipeline.tracking.quality import out_of_fold, quality_warning
 from sfd_pipeline.tracking.registry import Registry
 
 _HEADLINE_METRICS = (
     *("escape_rate", "false_reject_rate", "exact_match"),
     *("f_measure", "single/f_measure", "simultaneous/f_measure"),
+    *("out_of_fold/escape_rate", "out_of_fold/false_reject_rate"),
 )
 
 
@@ -59,7 +60,7 @@ def evaluation_report(
         )
     with write_atomically(training.report) as draft:
         draft.write_text(page, encoding="utf-8")
-    metrics, headline = evaluation.metrics(), evaluation.headline()
+    metrics, headline = evaluation.metrics() | out_of_fold(model), evaluation.headline()
     training.update_facts(metrics=metrics, headline=headline, warning=warning)
     tracked.log(metrics=metrics)
     tracked.log_file(training.report)

@@ -39,7 +39,6 @@ def command(args: Namespace) -> int:
     from sfd_pipeline.store.home import Home
     from sfd_pipeline.store.options import DEFAULT_OPTIONS, describe, settings_from
     from sfd_pipeline.store.training import Training
-    from sfd_pipeline.tracking.quality import out_of_fold
 
     options = {name: vars(args)[name] for name in _OPTIONS if vars(args)[name] is not None}
     for_papers = not settings_from(options).calibrated
@@ -67,8 +66,10 @@ def command(args: Namespace) -> int:
         "dataset": store.name,
         "options": training.options,
         "warning": facts["warning"],
-        **{key: facts[key] for key in ("data", "version", "promoted", "decision", "headline")},
-        "metrics": facts["metrics"] | out_of_fold(model),
+        **{
+            key: facts[key]
+            for key in ("data", "version", "promoted", "decision", "metrics", "headline")
+        },
         "notes": model.notes,
         "left_out": features.rejected.query("faults != ''")[["file", "problem"]].to_dict("records"),
     }

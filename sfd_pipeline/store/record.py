@@ -70,8 +70,10 @@ class Record:
         newest = f"WHERE id IN ({numbers} ORDER BY id DESC LIMIT :last) ORDER BY id"
         return self._select(newest, {"key": key, "last": last or -1})
 
-    def of_unit(self, unit: str) -> Iterator[tuple[int, Entry]]:
-        return self._select("WHERE unit_key = ? ORDER BY id", [_searchable(unit)])
+    def of_unit(self, unit: str, last: int) -> list[tuple[int, Entry]]:
+        """Oldest first."""
+        newest = "WHERE unit_key = ? ORDER BY id DESC LIMIT ?"
+        return list(self._select(newest, [_searchable(unit), last]))[::-1]
 
     def of_dataset(self, model_id: str) -> Iterator[tuple[int, Entry]]:
         """What this model said about the data set's unlabelled recordings."""

@@ -119,6 +119,9 @@ class Rig:
     def models(self):
         return self.sfd("models", "--json", "--dataset", self.folder).rows
 
+    def automatic_verdicts(self):
+        return [row for row in self.sfd("history", "--json").rows if row["origin"] == "dataset"]
+
     def champion_id(self):
         """Of the model that `sfd diagnose` really uses."""
         answer = self.sfd("diagnose", min(self.folder.glob("normal/*.wav")), "--json")

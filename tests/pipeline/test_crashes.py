@@ -68,7 +68,7 @@ def assert_recovers(rig, new_home):
         assert rig.champion_id() in (rig.old_id, rig.new_id)
     summary = rig.run()
     assert summary["model_id"] == rig.champion_id() == rig.new_id
-    assert len(rig.sfd("history", "--json").rows) == 2
+    assert len(rig.automatic_verdicts()) == 2
     assert "RUNNING" not in {run.info.status for run in rig.mlflow_runs()}
 
 

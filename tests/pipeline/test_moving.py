@@ -23,10 +23,6 @@ def files_in(folder):
     return {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}
 
 
-def automatic_verdicts(rig):
-    return [row for row in rig.sfd("history", "--json").rows if row["origin"] == "dataset"]
-
-
 def test_a_moved_home_keeps_its_champion_against_shuffled_labels(bench, tmp_path):
     bench.materialize("diagnoses")
     old = bench.home.path
@@ -45,7 +41,7 @@ def test_a_restored_backup_goes_on_and_leaves_the_original_alone(trained, bench,
     bench.folder = bench.folder.rename(tmp_path / "another name")
     summary = bench.run()
     assert (summary["dataset"], summary["version"]) == (trained.summary["dataset"], 2)
-    assert len(automatic_verdicts(bench)) == 2
+    assert len(bench.automatic_verdicts()) == 2
     assert files_in(trained.home.path) == before
 
 
@@ -132,7 +128,7 @@ def test_a_home_of_the_first_release_opens_whole(first_release):
     rig, expected = first_release, first_release.expected
     assert_holds(rig.sfd("diagnose", rig.folder, "--json").rows, expected["diagnoses"])
     assert_holds(rig.models(), expected["models"])
-    assert_holds(automatic_verdicts(rig), expected["history"])
+    assert_holds(rig.automatic_verdicts(), expected["history"])
     assert rig.materialize("evaluation_report", "champion").success
     assert_holds(rig.models(), expected["models"])
     assert rig.sfd("rollback", "--json").json["model_id"] == expected["models"][0]["model_id"]
@@ -145,7 +141,7 @@ def test_a_home_of_the_first_release_opens_whole(first_release):
     assert all(ledger_before[f"file:{row.file}"] == row.split for row in splits.itertuples())
     assert summary["options"]["false_reject_budget"] == 0.1
     assert (summary["version"], summary["promoted"]) == (3, True), summary["decision"]
-    assert len(automatic_verdicts(rig)) == len(expected["history"]) + 2
+    assert len(rig.automatic_verdicts()) == len(expected["history"]) + 2
 
 
 def test_a_model_that_the_first_release_logged_loads_in_mlflow(first_release, tmp_path):

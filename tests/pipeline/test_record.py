@@ -46,7 +46,7 @@ def test_no_query_of_the_bench_reads_the_whole_table(tmp_path, monkeypatch):
     record.add([ENTRY])
     monkeypatch.setattr(record, "_query", lambda *query: queries.append(query) or [])
     record.get(1), record.latest_at_bench(5), record.units_since(NOW)
-    for rows in (record.search("0123456789", 5), record.of_unit("a"), record.of_dataset("m")):
+    for rows in (record.search("0123456789", 5), record.of_unit("a", 5), record.of_dataset("m")):
         list(rows)
     assert len(queries) == 6
     for query, values in queries:

@@ -14,12 +14,15 @@ import requests
 import soundfile
 from playwright.sync_api import expect
 
+from sfd_pipeline.store.record import Record
+
 ROOT = Path(__file__).parents[2]
 TOKEN = "a secret for this test"
 # As in the light install, where these cannot be imported.
 LIGHT = (
     "-c",
-    "import sys; sys.modules.update(dict.fromkeys(['dagster', 'mlflow', 'sklearn', 'psutil']));"
+    "import sys; absent = ['dagster', 'matplotlib', 'mlflow', 'psutil', 'sklearn'];"
+    "sys.modules.update(dict.fromkeys(absent));"
     "from sfd_pipeline.cli import main; sys.exit(main())",
 )
 
@@ -55,7 +58,10 @@ def serving(rig, *arguments, **options):
 
 @pytest.fixture(scope="module")
 def service(trained, tmp_path_factory):
-    with serving(trained.copy(tmp_path_factory.mktemp("service"))) as running:
+    rig = trained.copy(tmp_path_factory.mktemp("service"))
+    Record(rig.store.path).path.unlink()  # other tests have added to it
+    rig.materialize("diagnoses")
+    with serving(rig) as running:
         yield running
 
 
@@ -180,6 +186,8 @@ def test_a_body_that_is_too_large_or_cut_short_gets_no_verdict(service, good, wa
     wait_for(lambda: not list(service.rig.store.path.glob("service/recordings/arriving/*")))
     form = service.post("/diagnose?name=cut.wav", files={"file": good.read_bytes()})
     assert form.status_code == 415 and not service.history("cut.wav")
+    reason = service.post("/diagnose?name=torn.flac", b"xx").json()["reason"]
+    assert "damaged" in reason and service.rig.home.path.name not in reason
     assert "empty" in service.post("/diagnose?name=empty.wav").json()["reason"]
 
 
@@ -249,10 +257,5 @@ def test_the_light_install_lacks_only_what_training_needs():
     )
     left_out = {re.split("[<>=]", each)[0] for each in full - light}
     assert light < full
-    assert left_out - {"matplotlib"} == {
-        "dagster",
-        "dagster-webserver",
-        "mlflow",
-        "psutil",
-        "scikit-learn",
-    }
+    training = {"dagster", "dagster-webserver", "matplotlib", "mlflow", "psutil", "scikit-learn"}
+    assert left_out == training

@@ -88,7 +88,8 @@ def _read(path: Path, setup: Setup) -> Contents:
     except Exception as error:  # on a damaged file, format libraries raise anything at all
         if isinstance(error, OSError) and error.strerror:
             raise RecordingError(f"it cannot be read: {error.strerror}") from error
-        detail = " ".join(str(error).split())[:160] or type(error).__name__
+        text = str(error).replace(str(path), path.name)  # the message may go to another machine
+        detail = " ".join(text.split())[:160] or type(error).__name__
         raise RecordingError(
             f"it is truncated, damaged or no {suffix or 'such'} file ({detail})"
         ) from error
