@@ -9,21 +9,10 @@ from pydantic import Field, InstanceOf, TypeAdapter, ValidationError
 
 from sfd_core.data.dataset.splits import SplitPlan
 from sfd_core.errors import SettingsError
-from sfd_core.features.extractor import FAMILIES
+from sfd_core.features.extractor import FAMILIES, OF_FORMAT_1
 from sfd_core.storage.codec import stored
 
 _SOME = Field(min_length=1)
-_AUTO_FAMILIES = (
-    "entropy",
-    "spectrum",
-    "floor",
-    "order bands",
-    "envelope bands",
-    "gears",
-    "rotating",
-    "bearings",
-    "overall",
-)
 
 
 @stored("settings")
@@ -73,7 +62,9 @@ class Settings:
     name: str = "auto"
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     split: InstanceOf[SplitPlan] = SplitPlan(val=0.0, test=0.2)  # noqa: RUF009 (it is frozen)
-    families: Annotated[tuple[str, ...], _SOME] = _AUTO_FAMILIES
+    families: Annotated[tuple[str, ...], _SOME] = tuple(
+        name for name in FAMILIES if name not in OF_FORMAT_1
+    )
     window_samples: Annotated[int, Field(ge=256)] | None = None
     wavelets: Annotated[tuple[str, ...], _SOME] = ("db4",)
     levels: Annotated[tuple[Annotated[int, Field(ge=0, le=10)], ...], _SOME] = (3,)

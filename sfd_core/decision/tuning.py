@@ -10,6 +10,8 @@ from sfd_core.decision.threshold import GRID, grid_threshold, pso_threshold
 from sfd_core.settings import Settings
 from sfd_core.storage.codec import stored
 
+_TOLD_APART = 0.75  # the area under the ROC curve below which a fault is never named
+_FEWEST_TO_TELL = 4
 _MOST_FALSE_ALARMS = 0.05  # the share of healthy units that any one fault may be named in
 # "normal" has a threshold too: a unit may be surely faulty while no single fault is sure.
 _SURELY_NOT_HEALTHY = 0.2
@@ -63,5 +65,20 @@ def tune(scores: np.ndarray, truth: np.ndarray, real: np.ndarray, settings: Sett
     # A fault that cannot be told from healthy must not drag the healthy units down with it.
     if len(healthy) > 1:
         values = np.maximum(values, np.quantile(healthy, 1 - risk, axis=0, method="lower") + 1e-3)
+    hopeless = np.array(
+        [
+            _ranked_right(scores[real & truth[:, f], f], healthy[:, f - 1]) < _TOLD_APART
+            for f in faults
+        ],
+        bool,
+    )
+    values[hopeless], normal = 1, _SURELY_NOT_HEALTHY / 2 ** hopeless.sum()
     curves = np.reshape([search.curve for search in searches], (len(faults), len(GRID)))
-    return replace(untuned, values=np.r_[_SURELY_NOT_HEALTHY, values], curves=curves)
+    return replace(untuned, values=np.r_[normal, values], curves=curves)
+
+
+def _ranked_right(faulty: np.ndarray, healthy: np.ndarray) -> float:
+    """The area under the ROC curve; 1 if there are too few recordings to tell."""
+    if min(len(faulty), len(healthy)) < _FEWEST_TO_TELL:
+        return 1.0
+    return float(np.searchsorted(np.sort(healthy), faulty).mean() / len(healthy))

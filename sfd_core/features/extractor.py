@@ -35,6 +35,8 @@ FAMILIES: dict[str, Family] = {
     "envelopes": spectra.steady_envelopes,
 }
 """Stored models and caches know a family by its name: one whose values change needs a new one."""
+OF_FORMAT_1 = ("orders", "envelopes")
+"""Families that only models of format 1 use."""
 
 _WORTH_THREADS = 10**6  # samples
 _IGNORED_REST = 0.1  # of a window; a shorter rest is not worth one more

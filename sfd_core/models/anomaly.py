@@ -50,7 +50,7 @@ class Anomaly:
         )
         power = schema.is_power[columns]
         of_units, of_speeds = (np.where(power, _BAND[at], _IMPACTS[at]) for at in (1, 2))
-        of_speeds[np.isin(columns, schema.columns("spectrum"))] = _MOVED_LINES
+        of_speeds[np.isin(columns, schema.columns("spectrum", "residual"))] = _MOVED_LINES
         of_units[np.isin(columns, schema.columns("residual"))] = _TOOTH_ERRORS
         x, offsets = rise[:, columns], reference.offsets[:, columns]
         reach = 4 * np.maximum(1.4826 * np.median(np.abs(x), axis=0), of_units)

@@ -73,7 +73,8 @@ class EnvelopeSpectra:
         scores = _harmonic_scores(
             self.level, first.min(), last.max(), round(modulation / self.step)
         )
-        return np.exp([scores[a : b + 1].max() for a, b in zip(first, last, strict=True)])
+        spans = np.column_stack([first, last + 1]).ravel()
+        return np.exp(np.maximum.reduceat(np.append(scores, 0), spans)[::2])
 
 
 @needs("speed if known")

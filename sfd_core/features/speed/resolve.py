@@ -22,6 +22,7 @@ from sfd_core.features.window import TOP
 from sfd_core.storage.codec import stored
 
 STATED_ERROR = 1.06  # by which factor a stated speed may be off, as with a motor's slip
+_LOCKED = 10.0  # a mesh this clear at a steady speed needs no search for a sweep, which blurs it
 _CLEARER = 1.5  # how much clearer the harmonics must be along a sweep than at a steady speed
 
 
@@ -77,6 +78,8 @@ class SpeedPlan:
             return angle_from_harmonics(signal, slowest, fastest)
 
         angle = steady(vibration, slowest, fastest)
+        if mesh_orders and angle.clarity > _LOCKED and angle.sweep < np.log(STEADY) / 1.5:
+            return angle
         if self.tracks and (
             sweep := follow_sweep(vibration, mesh_orders or (1,), slowest, fastest)
         ):
