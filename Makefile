@@ -13,8 +13,9 @@ run: install
 ui: install
 	.venv/bin/sfd ui $(ARGS)
 
+# Three workers keep two cores busy, since the tests of servers often wait.
 test: lint
-	.venv/bin/pytest -n 2 --dist loadfile $(ARGS)
+	OPENBLAS_NUM_THREADS=1 .venv/bin/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: install
 	.venv/bin/ruff check .

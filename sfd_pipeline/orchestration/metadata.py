@@ -9,7 +9,7 @@ import pandas as pd
 MOST_ROWS = 1000
 """Dagster stores a table in every event, and sends it whole to the browser."""
 DIGITS = 3
-_LINE_LENGTH = 32  # what an asset's page has room for in a window of 1280 pixels
+_LINE_LENGTH = 26  # what an asset's page has room for in a window of 1280 pixels
 
 
 def table(frame: pd.DataFrame) -> dg.MetadataValue:

@@ -26,8 +26,8 @@ def model_file(model, tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", ["auto", "hmlc"])
-def test_a_saved_model_is_the_same_model(singles, new_units, tmp_path, name):
-    model, table = train(singles, preset(name))
+def test_a_saved_model_is_the_same_model(singles, learnt, tmp_path, name):
+    model, table = learnt if name == "auto" else train(singles, preset(name))
     model.save(tmp_path / "model.sfd")
     loaded = Diagnoser.load(tmp_path / "model.sfd")
     assert loaded.model_id == model.model_id

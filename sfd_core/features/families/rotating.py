@@ -121,7 +121,7 @@ def _tooth(shaft: ShaftLines, teeth: int) -> Iterator[Curve]:
     names = [f"band {number}" for number in range(1, len(crests) + 1)]
     yield Curve("crest of the residual", names, np.transpose(crests), False, kind="crest")
     title, regularity = "regularity of the residual", shaft.regularity[:, None]
-    yield Curve(title, ["by fuzzy entropy"], regularity, False, kind="residual entropy")
+    yield Curve(title, ["by its entropy"], regularity, False, kind="residual entropy")
 
 
 def _runout(shaft: ShaftLines, teeth: int) -> Iterator[Curve]:

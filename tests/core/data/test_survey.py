@@ -138,7 +138,7 @@ def test_giveaways(tmp_path, record, healthy, message):
     ("lines", "message"),
     [
         ([], "no labelled recording"),
-        (["a.wav,ok,,", "b.wav,ok,,"], "every recording is labelled normal"),
+        (["a.wav,day1,,", "b.wav,day1,,"], "every recording is labelled day1"),
         (["a.wav,ok,,", "gone.wav,crack,,"], "no recording of crack is usable"),
         (["a.wav,ok,7,train", "b.wav,crack,7,test"], r"a.wav \(train\) and b.wav \(test\) are one"),
     ],
