@@ -15,7 +15,7 @@ IMPACTS = Prior(6.0, 1.2, 0.5)
 _CREST = Prior(5.0, 1.0, 0.8)
 _MODULATION = Prior(6.0, 2.0, 1.5)
 _WEAR = Prior(4.0, 1.5, 2.0)
-_SHAFT_LINE = Prior(10.0, 4.5, 3.0, single_line=True)
+_SHAFT_LINE = Prior(10.0, 4.0, 3.0, single_line=True)
 
 _STEADIEST = 1.0  # dB; a few healthy units cannot show that an indicator is steadier than this
 _RINGING_BANDS = 0.25  # the share of the bands and channels in which an impact is expected to show

@@ -37,6 +37,8 @@ class Head:
     """Whether it goes unnamed while its part looks healthy or, without one, an explainer fires."""
     units: int = 0
     """How many units with this label were seen."""
+    broad_limit: float = SURE
+    """The most log-odds that the broad features may claim."""
 
 
 class Signs(NamedTuple):
@@ -99,7 +101,7 @@ class HybridScorer:
 def head_log_odds(at: int, heads: tuple[Head, ...], signs: Signs) -> np.ndarray:
     head, found = heads[at], signs.inspection.log_odds
     own = found[:, head.detectors].max(axis=1, initial=-SURE).clip(max=SURE)
-    broad = logit(signs.broad[:, at].clip(expit(-SURE), expit(SURE)))
+    broad = logit(signs.broad[:, at].clip(*expit([-head.broad_limit, head.broad_limit])))
     if head.explainers is None:
         blend = (1 - head.broad_share) * own + head.broad_share * broad
         rivals = [h is not head and bool({*h.detectors} & {*head.detectors}) for h in heads]

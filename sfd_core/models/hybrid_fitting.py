@@ -10,7 +10,7 @@ from sfd_core.features.schema import Schema
 from sfd_core.models.anomaly import Anomaly
 from sfd_core.models.examples import NEVER_HELD_OUT, Examples
 from sfd_core.models.fitting import fit_calibrated
-from sfd_core.models.hybrid import Head, HybridScorer, Signs, head_log_odds
+from sfd_core.models.hybrid import SURE, Head, HybridScorer, Signs, head_log_odds
 from sfd_core.models.inspection import Inspector
 from sfd_core.models.recognition import Recogniser
 from sfd_core.models.reference import HealthyReference
@@ -141,10 +141,13 @@ def _fit_heads(
         """With as little of the broad features as does well on held-out units."""
         head, sign = heads[at], 2.0 * present[:, at] - 1
         shares_part = any(set(head.detectors) & set(o.detectors) for o in heads if o is not head)
-        if not head.units or (
-            head.detectors and head.explainers is None and not (proven(head) or shares_part)
-        ):
+        if not head.units:
             return head
+        if head.detectors and head.explainers is None and not (proven(head) or shares_part):
+            # Nothing shows how the broad features carry over. If they had to find the label in
+            # several combinations they know more than one assembly, and may tip the balance.
+            in_several = sum(head.label in each for each in examples.label_sets) > 1
+            return replace(head, broad_share=0.25 * in_several, broad_limit=SURE / 3)
 
         def loss(share: float) -> float:
             trial = (*heads[:at], replace(head, broad_share=share), *heads[at + 1 :])

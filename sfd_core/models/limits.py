@@ -28,15 +28,15 @@ def upper_limit(values: np.ndarray, units: int, risk: float, prior: Prior) -> tu
     robust = max(1.4826 * np.median(np.abs(values - centre)), prior.between_units / 2)
     x = np.clip(values - centre, -4 * robust, 4 * robust)  # against a few wrong labels
 
-    def bound(x: np.ndarray) -> tuple[float, float]:
-        # The prior counts as one more unit, so it rules when there is only one.
-        spread = float(np.sqrt(x.var() + prior.between_units**2 / units))
-        return x.mean() + stdtrit(units + _PRIOR_DEGREES, 1 - risk) * spread, spread
-
-    limit, spread = bound(x)
+    # The prior counts as one more unit, so it rules when there is only one.
+    sigmas, unseen = stdtrit(units + _PRIOR_DEGREES, 1 - risk), prior.between_units / units**0.5
+    spread = float(np.hypot(x.std(), unseen))
+    limit = x.mean() + sigmas * spread
     if prior.single_line and limit > _RANDOM_VECTOR:
-        in_roots, spread = bound(np.expm1(_CUBE_ROOT * x) / _CUBE_ROOT)
-        limit = max(np.log1p(_CUBE_ROOT * in_roots) / _CUBE_ROOT, _RANDOM_VECTOR)
+        roots = np.expm1(_CUBE_ROOT * x) / _CUBE_ROOT
+        scatter = np.log1p(_CUBE_ROOT * (roots.mean() + sigmas * roots.std())) / _CUBE_ROOT
+        limit = min(limit, np.hypot(max(scatter, _RANDOM_VECTOR), sigmas * unseen))
+        spread = float(np.hypot(roots.std(), unseen))
     return float(max(centre + limit, least_rise(prior, units))), spread
 
 
