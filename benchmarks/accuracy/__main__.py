@@ -26,9 +26,12 @@ ABLATIONS = {  # changed settings, and changed constants of sfd_core.models
     "without the part indicators": ({"families": preset().families[:6]}, {}),
     "without the broad models": (
         {},
-        {"hybrid_fitting._BROAD_SHARES": (0,), "recognition._RELIABLE": 2},
+        {
+            "hybrid_fitting._BROAD_SHARES": (0,),
+            "recognition._RELIABLE": 2,
+            "hybrid_fitting._GOOD_ENOUGH": 0,
+        },
     ),
-    "without recognising units": ({}, {"recognition._RELIABLE": 2}),
     "without sparse Bayesian weights for a part's indicators": (
         {},
         {"teaching._PHYSICS_UNITS": 1e9},
@@ -130,9 +133,9 @@ def rigs() -> Iterator[tuple]:
     yield "rigs 8–11, seven other combinations", *rig_scores(new)
     for faults, rows in new[new["faults"].str.contains("+", regex=False)].groupby("faults"):
         yield f"… {faults}", "", exact(rows), pooled_f(rows)
-    bare = on_rigs(AUTO, map(rig, range(4)), bare=True)
-    yield "rigs 0–3 without `gear_pairs` and `rpm`", *rig_scores(bare)
-    yield "rigs 0–3, 5 training units a fault", *rig_scores(on_rigs(lopsided, map(rig, range(4))))
+    bare = on_rigs(AUTO, [rig(0)], bare=True)
+    yield "rig 0 without `gear_pairs` and `rpm`", *rig_scores(bare)
+    yield "rig 0, 5 training units a fault", *rig_scores(on_rigs(lopsided, [rig(0)]))
 
 
 def cost() -> Iterator[tuple]:

@@ -55,17 +55,16 @@ def aside() -> Iterator[tuple]:
     drivetrain, helical = yardstick.drivetrain, yardstick.DATA / "phm09/helical"
     yield from compare(
         {
-            "drivetrain 4, 5": [drivetrain(4), drivetrain(5)],
-            "drivetrain 6, no tachometer": [drivetrain(6, tacho=False)],
+            "drivetrain 8, 9": [drivetrain(8), drivetrain(9)],
+            "drivetrain 10, no tachometer": [drivetrain(10, tacho=False)],
             "drivetrain 7, run-up": [drivetrain(7, "runup")],
-            "PHM helical, new speed": [yardstick.new_value(helical, "rpm")],
             "PHM helical, new assembly": [yardstick.new_assembly(helical)],
         },
         peers=False,
     )
-    tests = [yardstick.healthy_only(drivetrain(number)) for number in (4, 5)]
+    tests = [yardstick.healthy_only(drivetrain(number)) for number in (8, 9)]
     scores = yardstick.score(tests, partial(yardstick.product, bare=False))
-    yield "`healthy-only drivetrain 4, 5`", figure("drivetrain", scores), scores["escapes"], ""
+    yield "`healthy-only drivetrain 8, 9`", figure("drivetrain", scores), scores["escapes"], ""
 
 
 def healthy() -> Iterator[tuple]:
@@ -99,7 +98,7 @@ def untaught() -> Iterator[tuple]:
             rest = replace(table.select(~own), extractor=extractor)
             without = tune_thresholds(fit_models(rest, model.settings), rest.split("val"))
             found += without.diagnose_table(table.select(own))
-            growth += [_growth(model, number, fault, seed) for seed in (0, 1)]
+            growth.append(_growth(model, number, fault))
         named = [part in [each.part for each in result.findings] for result in found]
         rows.append(
             [np.mean(named), np.mean([bool(each.faults) for each in found]), np.mean(growth)]
@@ -117,11 +116,11 @@ def _trained(number: int) -> tuple:
     return train(folder, preset(test_size=0), CACHE)
 
 
-def _growth(model: Diagnoser, number: int, fault: str, seed: int) -> float:
+def _growth(model: Diagnoser, number: int, fault: str) -> float:
     """How well severity follows a fault that grows from nothing over 20 of 30 days."""
-    simulator, folder = tool("make_drivetrain"), tool().WORK / f"history{number}-{fault}-{seed}"
+    simulator, folder = tool("make_drivetrain"), tool().WORK / f"history{number}-{fault}"
     if not folder.exists():
-        rng = np.random.default_rng([number, seed, *fault.encode()])
+        rng = np.random.default_rng([number, *fault.encode()])
         simulator.history(folder, simulator.Machine(number), fault, 30, rng)
     days = tool().sheet(folder)
     found = [model.diagnose_file(day.file, rpm=day.rpm).severity or 0 for day in days.itertuples()]

@@ -17,8 +17,9 @@ _TOOTH_ERRORS = 4.0  # dB between units in a gear's residual, since no two gears
 _MOVED_LINES = 10.0  # dB between speeds in a narrow band, since every line moves to another one
 _LEAST_SPREAD = 0.5  # dB; a band differs by more after any remounting of the sensor
 _STRONGEST = 6  # features that make up a distance: a fault may show in only a few
-_LEAST_LIMIT = 4.0
-_DISTANCE = Prior(0, 0.5, 0)  # in standard deviations
+_LOG_DISTANCE = Prior(0, 0.25, 0)
+_LONG_TAIL = 1.2  # the largest of many features has a longer tail than a log-normal
+_LIMITS = 4.0, 6.5  # in standard deviations; a few units cannot show that another is right
 
 
 @stored("anomaly")
@@ -54,12 +55,17 @@ class Anomaly:
         of_units[np.isin(columns, schema.columns("residual"))] = _TOOTH_ERRORS
         x, offsets = rise[:, columns], reference.offsets[:, columns]
         reach = 4 * np.maximum(1.4826 * np.median(np.abs(x), axis=0), of_units)
-        variance = (np.clip(x, -reach, reach) ** 2).mean(axis=0)
-        spread = np.sqrt(variance + of_units**2 / units + np.where(power, _LEAST_SPREAD, 0.8) ** 2)
+        squares = np.clip(x, -reach, reach) ** 2
+        assumed = of_units**2 / units + np.where(power, _LEAST_SPREAD, 0.8) ** 2
+        spread = np.sqrt(squares.mean(axis=0) + assumed)
         between = np.sqrt(((offsets**2).sum(axis=0) + of_speeds**2) / max(len(offsets) - 1, 1))
         masked = ~np.isin(columns, schema.columns("envelope level", "residual"))
-        distances = _distance(_over_mask(rise, healthy, columns, masked) / spread)
-        limit = max(upper_limit(distances, units, risk, _DISTANCE)[0], _LEAST_LIMIT)
+        # A new unit has no say in the spread, so neither may the unit that is measured here.
+        of_the_others = np.sqrt((squares.sum(axis=0) - squares) / max(len(x) - 1, 1) + assumed)
+        distances = _distance(_over_mask(rise, healthy, columns, masked) / of_the_others)
+        logs = np.log(np.maximum(distances, 1))
+        bound = np.exp(upper_limit(logs, units, risk, _LOG_DISTANCE)[0])
+        limit = float(np.clip(_LONG_TAIL * bound, *_LIMITS))
         return cls(columns, spread, between, masked, limit, float(np.median(distances)) / limit)
 
     def sigmas(

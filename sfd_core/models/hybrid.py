@@ -62,6 +62,8 @@ class HybridScorer:
     heads: tuple[Head, ...]
     broad: CalibratedScorer | None = None
     recogniser: Recogniser | None = None
+    trusts_broad: bool = False
+    """Whether the broad models stand in for a recogniser, as the parts tell too little."""
 
     def signs(self, features: Features) -> Signs:
         reference = self.inspector.reference
@@ -85,7 +87,10 @@ class HybridScorer:
         """(windows, labels)"""
         columns = [head_log_odds(at, self.heads, signs) for at in range(len(self.heads))]
         blended = np.reshape(columns, (len(columns), len(signs.deviation))).T
-        return blended + _RECOGNISED * signs.recognised
+        taught = np.array([head.units > 0 for head in self.heads]) * self.trusts_broad
+        stand_in = taught * (2 * signs.broad - 1)
+        blended = np.where(taught, blended.clip(min=-_ABNORMAL), blended)
+        return blended + _RECOGNISED * (signs.recognised + stand_in)
 
     def probabilities(self, signs: Signs) -> np.ndarray:
         """(windows, 1 + labels), with "normal" first."""

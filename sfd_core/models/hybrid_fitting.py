@@ -23,6 +23,7 @@ _BUDGET = 0.02  # of healthy units that may be rejected, where the user has set 
 _ENOUGH_UNITS = 5  # of a label, for held-out units to show that its broad features carry over
 _BROAD_SHARES = 0, 0.25, 0.5, 0.75, 1
 _BROAD_COST = 3.0  # in the log-loss of all units: about one unit that is surely misjudged
+_GOOD_ENOUGH = 0.9  # of held-out recordings right; short of that, the broad models may stand in
 _SELDOM, _ALWAYS = 0.4, 0.95  # shares of a label's units in which its part shows
 
 
@@ -74,6 +75,12 @@ def fit_hybrid(
             scorer = replace(scorer, recogniser=found[0])
             signs.recognised[:, taught] = scorer.votes(found[1])
         scorer = replace(scorer, heads=_fit_heads(heads, inspector, signs, present, examples))
+        if not (examples.named_units or scorer.recogniser):
+            options = scorer, replace(scorer, trusts_broad=True)
+            plain, trusting = (
+                ((o.log_odds(signs) > 0) == present).all(axis=1).mean() for o in options
+            )
+            scorer = options[bool(plain < min(trusting, _GOOD_ENOUGH))]
 
     # A synthetic compound has no indicators of its own, so it tests only the broad features.
     share = np.array([head.broad_share for head in scorer.heads])

@@ -15,7 +15,7 @@ from sfd_core.storage.codec import stored
 SIGMAS_OF_A_NEW_SPEED = 3.0
 TREND_ERROR = 3.0  # times `between_speeds`, for each unit of log speed beyond the known ones
 LOG_ODDS_A_SIGMA = 2.0
-_WITHOUT_A_LABEL = 0.7  # in log-odds
+_WITHOUT_A_LABEL = 1.5  # in log-odds
 _SIGMAS_A_LIMIT = 4.0  # a limit that lies farther out allows for long tails, and so must the odds
 _SPILLS_FROM = 3.0  # dB; a smaller rise is no damage, and spills nothing
 

@@ -18,7 +18,7 @@ _SHRINKAGE = 0.3  # of the within-class covariance towards independent bands
 _CLEARLY_NEARER = 1.25  # how much farther the second nearest label set must be, in mean squares
 _SOFTNESS = 0.04
 _FARTHEST = 1.5  # times the largest distance of a held-out recording from its own label set
-_RELIABLE = 0.9  # the share of held-out recordings that it must place right, to be used at all
+_RELIABLE = 0.95  # the share of held-out recordings that it must place right, to be used at all
 
 
 @stored("recogniser")

@@ -92,7 +92,7 @@ class HealthyReference:
             factor_range=factor_range,
             spread=spread,
             sweeps=(healthy.sweep.min(), healthy.sweep.max()),
-            quietest=float(quietest - _GAIN_MARGIN * (0.5 + 2 / len(rest) ** 0.5)),
+            quietest=float(quietest - _GAIN_MARGIN * (0.75 + 2 / len(rest) ** 0.5)),
         )
 
     def refined(self, features: Features, rise: np.ndarray, sound: np.ndarray) -> Self:
