@@ -27,7 +27,7 @@ ABLATIONS = {  # changed settings, and changed constants of sfd_core.models
     "without the broad models": (
         {},
         {
-            "hybrid_fitting._BROAD_SHARES": (0,),
+            "head_fitting._BROAD_SHARES": (0,),
             "recognition._RELIABLE": 2,
             "hybrid_fitting._GOOD_ENOUGH": 0,
         },

@@ -56,7 +56,7 @@ def aside() -> Iterator[tuple]:
     yield from compare(
         {
             "drivetrain 8, 9": [drivetrain(8), drivetrain(9)],
-            "drivetrain 10, no tachometer": [drivetrain(10, tacho=False)],
+            "drivetrain 11, no tachometer": [drivetrain(11, tacho=False)],
             "drivetrain 7, run-up": [drivetrain(7, "runup")],
             "PHM helical, new assembly": [yardstick.new_assembly(helical)],
         },

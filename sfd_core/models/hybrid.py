@@ -39,6 +39,8 @@ class Head:
     """How many units with this label were seen."""
     broad_limit: float = SURE
     """The most log-odds that the broad features may claim."""
+    maskers: tuple[int, ...] = ()
+    """While one of these finds damage, its part may be hidden, and the broad features suffice."""
 
 
 class Signs(NamedTuple):
@@ -109,6 +111,8 @@ def head_log_odds(at: int, heads: tuple[Head, ...], signs: Signs) -> np.ndarray:
     broad = logit(signs.broad[:, at].clip(*expit([-head.broad_limit, head.broad_limit])))
     if head.explainers is None:
         blend = (1 - head.broad_share) * own + head.broad_share * broad
+        masked = (found[:, head.maskers] > 0).any(axis=1)
+        blend = np.where(masked, np.maximum(blend, broad - 1), blend)
         rivals = [h is not head and bool({*h.detectors} & {*head.detectors}) for h in heads]
         if any(rivals):  # where their part is surely damaged, the likeliest of its labels is named
             lead = np.log(

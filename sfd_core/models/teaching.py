@@ -126,13 +126,12 @@ class Teacher:
         inputs = np.column_stack([detector(self.rise), self.rise[:, columns]])
         scale = inputs[sound].std(axis=0) + 0.1
         design = (inputs - inputs.mean(axis=0)) / scale
-        kept, beta = np.arange(inputs.shape[1]), np.full(1, -1.0)
-        while (beta < 0).any():  # more damage must never lower the probability
-            kept = kept[beta >= 0] if len(beta) == len(kept) else kept
-            both = np.column_stack([design[:, kept], np.ones(len(design))])
-            beta = sparse_bayes_logistic(both, damaged, self.examples.weight * (damaged | sound))[
-                :-1
-            ]
+        design = np.column_stack([design, np.ones(len(design))])
+        kept, weight = np.arange(inputs.shape[1]), self.examples.weight * (damaged | sound)
+        while (
+            (beta := sparse_bayes_logistic(design[:, [*kept, -1]], damaged, weight)[:-1]) < 0
+        ).any():
+            kept = kept[beta >= 0]  # more damage must never lower the probability
         if not beta.any():
             return detector
         learnt = np.zeros(inputs.shape[1])
@@ -163,6 +162,7 @@ class Teacher:
         above = ndtr((decibels - limits[:, None]) / (_BLUR * detector.spread))
         milder = ndtr((_MILDER * decibels - limits[:, None]) / (_BLUR * detector.spread))
         least = least_rise(Prior(*detector.prior), self.examples.units(sound))
+        # A milder fault that was never seen is no reason to go below the least rise.
         milder = np.where(
             limits[:, None] < least, milder[limits >= min(least, limits[-1])][0], milder
         )

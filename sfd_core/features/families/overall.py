@@ -8,6 +8,7 @@ from sfd_core.features.window import Curve, Window
 
 VELOCITY_BAND_HZ = 10, 1000  # as in ISO 20816
 LEVELS = ("rms", "peak", "band rms", "integrated rms")
+_TAPER_LOSS = 1 - 2 * (5 / 8) / 32  # the share of the power that the window's faded ends leave
 
 
 def overall_levels(window: Window) -> Iterator[Curve]:
@@ -25,6 +26,3 @@ def overall_levels(window: Window) -> Iterator[Curve]:
         np.column_stack([*levels, power.sum(axis=-1), integrated]),
         kind="overall",
     )
-
-
-_TAPER_LOSS = 1 - 2 * (5 / 8) / 32  # the share of the power that the window's faded ends leave

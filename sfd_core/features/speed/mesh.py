@@ -14,6 +14,10 @@ CLEAR_HARMONICS = 4.2  # standard deviations; in noise the best of a search stay
 _HARMONICS = 12  # the fundamental alone is often too weak
 _SEARCH_FACTOR = 2.5  # how far beyond the expected speeds to look for a clearer mesh
 _WIDEST_JUMP, _JUMP_COST = 40, 2e-4  # in steps of 1/400 of a tooth, against a match of about 1
+_COINCIDES, _BEATS = (
+    0.01,
+    0.7,
+)  # orders between two lines whose beat is as slow as a change of speed
 _CLEAR_LINE = (
     3.5  # log of a line over its floor, 15 dB; a louder one is no surer, as hum is loud too
 )
@@ -45,6 +49,8 @@ def angle_from_mesh(
     points = fft.next_fast_len(int(1 / (speed * order)) + 1, real=True)
     teeth = ShaftAngle.steady(speed, n).resample(fft.irfft(spectrum)[:, :n], order, points)
     harmonics = fft.rfft(teeth)[..., 1 : _HARMONICS + 1]
+    if smooth:
+        harmonics *= _clear_of_other_meshes(order, mesh_orders, harmonics.shape[-1])
     lead = _phase_lead(harmonics, max(round(order), 4), smooth)
     tooth = np.arange(len(lead)) + 0.5
     turns = np.maximum.accumulate(tooth + lead) / order
@@ -92,6 +98,15 @@ def _comb(spectrum: np.ndarray, fundamentals: np.ndarray) -> np.ndarray:
     whole = edges.astype(np.intp)
     below, above = total[whole] + (edges - whole) * np.diff(total)[whole]
     return np.log1p((above - below) / (2 * reach)).sum(axis=-1)
+
+
+def _clear_of_other_meshes(order: float, mesh_orders: tuple[float, ...], count: int) -> np.ndarray:
+    """Marks the harmonics to follow. One that beats with another mesh's would feign a wobble."""
+    others = [mesh for mesh in mesh_orders if mesh != order]
+    lines = np.outer(others, np.arange(1, 2 * _HARMONICS + 1)).ravel()
+    gaps = np.abs(order * np.arange(1, count + 1)[:, None] - lines)
+    clear = ~((gaps > _COINCIDES) & (gaps < _BEATS)).any(axis=1)
+    return np.asarray(clear | ~clear.any())
 
 
 def _phase_lead(harmonics: np.ndarray, block: int, smooth: bool) -> np.ndarray:

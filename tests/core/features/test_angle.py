@@ -105,3 +105,15 @@ def test_without_teeth_the_shaft_corrects_a_stated_speed(level, source, rpm):
         source,
         pytest.approx(rpm, rel=0.003),
     )
+
+
+def test_a_harmonic_that_beats_with_another_mesh_is_not_followed():
+    rng = np.random.default_rng(0)
+    turns, other = 20 * TIME, (2 * TEETH - 0.25) / 5
+    lines = {TEETH: 1, 2 * TEETH: 1, 3 * TEETH: 1, 4 * TEETH: 1, 5 * other: 20}
+    mesh = sum(a * np.cos(2 * np.pi * (order * turns + rng.random())) for order, a in lines.items())
+    vibration = mesh + rng.normal(size=(1, len(TIME)))
+    assert (
+        error_in_teeth(angle_from_mesh(vibration, (TEETH, other), 19 / RATE, 21 / RATE), turns)
+        < 0.02
+    )

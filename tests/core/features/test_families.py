@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from sfd_core.drivetrain.components import GearPair
+from sfd_core.drivetrain.components import Bearing, GearPair
 from sfd_core.drivetrain.drivetrain import Drivetrain
 from sfd_core.features.extractor import FAMILIES
 from sfd_core.features.speed.angle import ShaftAngle
@@ -88,6 +88,11 @@ def test_repeated_bursts_show_in_the_envelope_at_their_order():
         ("orders", -616.546),
         ("envelopes", -1134.831),
         ("gears", -4417.844),
+        ("order bands", -608.643),
+        ("envelope bands", -1142.540),
+        ("rotating", -365.600),
+        ("bearings", 770.521),
+        ("overall", -31.081),
     ],
 )
 def test_a_family_keeps_the_values_that_stored_models_rely_on(family, digest):
@@ -95,3 +100,15 @@ def test_a_family_keeps_the_values_that_stored_models_rely_on(family, digest):
     assert np.log(values + 1e-12) @ np.linspace(1, 2, len(values)) == pytest.approx(
         digest, rel=1e-4
     )
+
+
+@pytest.mark.parametrize(("order", "part"), [(3.585, "b.outer"), (5.415, "b.inner")])
+def test_impacts_under_loud_gears_are_laid_to_their_race(order, part):
+    machine = Drivetrain((GearPair(11, 41),), (Bearing("b", 1, 3.585, 5.415),))
+    slip = np.cumsum(np.random.default_rng(1).normal(0, 4e-4, N))
+    load_zone = 1 + np.cos(2 * np.pi * TURNS) * (part == "b.inner")
+    impacts = 3 * NOISE[::-1] * ((0.99 * order * TURNS + slip) % 1 < 0.08) * load_zone
+    mesh = 20 * sum(np.cos(2 * np.pi * 11 * k * TURNS) for k in range(1, 12))
+    window = replace(QUIET, vibration=NOISE + impacts + mesh, drivetrain=machine)
+    found = {c.part: c.values[0] for c in FAMILIES["bearings"](window) if c.kind == "impacts"}
+    assert found.pop(part) > 3 * max(found["b.outer" if part == "b.inner" else "b.inner"], 5)
