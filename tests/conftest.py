@@ -10,3 +10,9 @@ def shared():
     if not folder.is_dir():
         pytest.skip("../shared is absent")
     return folder
+
+
+def pytest_collection_modifyitems(items):
+    """Each file goes to one worker, so the longest start first, and none runs alone at the end."""
+    longest = ("test_ui.py", "test_docs.py", "test_training.py", "test_graph.py")
+    items.sort(key=lambda item: (item.path.name not in longest, "pipeline" not in item.path.parts))

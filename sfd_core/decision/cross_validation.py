@@ -45,8 +45,9 @@ class CrossValidation:
                 f"This model rejects {self.false_reject_rate:.0%} of its own healthy units when "
                 "they are held out. Do not use it; check their labels, speeds and channels."
             )
+        by_luck = min(_CHANCE_MARGIN + self.units**-0.5, 0.5)  # about one standard error more
         told_apart = 1 - self.false_reject_rate - self.escape_rate
-        if self.escape_rate >= 0 and (told_apart < _CHANCE_MARGIN or self.f_measure <= self.chance):
+        if self.escape_rate >= 0 and (told_apart < by_luck or self.f_measure <= self.chance):
             return (
                 f"This model is no better than chance on held-out units (F = {self.f_measure:.2f}, "
                 f"where guessing gives {self.chance:.2f}). Do not use it; check the labels."

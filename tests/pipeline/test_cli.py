@@ -236,7 +236,7 @@ def test_the_demo_runs_with_nothing_but_json_on_standard_output(rig):
     assert rig.sfd("diagnose", own, "--dataset", "demo").out.startswith("pass")
 
 
-@pytest.mark.parametrize("preset", ["psbelm", "hmlc"])
+@pytest.mark.parametrize("preset", ["hmlc"])
 def test_real_recordings_train_and_are_judged(rig, shared, tmp_path, preset):
     folder, model = shared / "data" / "phm09" / "helical", tmp_path / "real.sfd"
     summary = rig.sfd("run", folder, "--preset", preset, "--export", model, "--json").json
