@@ -22,12 +22,12 @@ from sfd_core.decision.scope import Scope
 from sfd_core.decision.threshold import GRID
 from sfd_core.decision.tuning import Thresholds
 from sfd_core.decision.verdict import Diagnosis
+from sfd_core.decision.windows import over_windows
 from sfd_core.errors import ModelError, RecordingError
 from sfd_core.features.extractor import Extractor
 from sfd_core.features.schema import Features
 from sfd_core.models.hybrid import HybridScorer
-from sfd_core.models.reference import decibels
-from sfd_core.models.scorers import CalibratedScorer, FusedScorer, HeldOut, worst_mean
+from sfd_core.models.scorers import CalibratedScorer, FusedScorer, HeldOut
 from sfd_core.settings import Settings
 from sfd_core.storage import model_file
 from sfd_core.storage.codec import stored
@@ -193,13 +193,7 @@ class Diagnoser:
 
     def scores(self, features: Features) -> np.ndarray:
         """One recording's score for "normal" and for each fault, as thresholds are tuned on."""
-        scorer, share = self.scorer, self.settings.worst_share
-        scores = (
-            scorer.probabilities(scorer.signs(features))
-            if isinstance(scorer, HybridScorer)
-            else scorer.score(features)
-        )
-        return np.r_[-worst_mean(-scores[:, 0], share), worst_mean(scores[:, 1:], share)]
+        return over_windows(self.scorer.score(features), self.settings.worst_share)
 
     def judge(self, features: Features) -> Diagnosis:
         """The verdict on one recording's features."""
@@ -214,7 +208,7 @@ class Diagnoser:
             return self.baseline.healthy_band(features)
         assert isinstance(self.scorer, HybridScorer)
         reference = self.scorer.inspector.reference
-        usual = decibels(features) - reference.rise(features, lenient=False)
+        usual = reference.compare(features).expected
         return usual, np.broadcast_to(reference.spread, usual.shape)
 
     @np.errstate(all="ignore")
@@ -228,9 +222,8 @@ class Diagnoser:
 
     @cached_property
     def faults(self) -> tuple[str, ...]:
-        if isinstance(
-            self.scorer, HybridScorer
-        ):  # [faults] may add labels that were never recorded
+        # [faults] may add labels that were never recorded.
+        if isinstance(self.scorer, HybridScorer):
             return tuple(head.label for head in self.scorer.heads)
         return tuple(sorted(set().union(*self.label_sets)))
 

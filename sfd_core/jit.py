@@ -15,7 +15,7 @@ def kernel(function: Callable[..., Any]) -> Any:
 
     The machine code is kept beside the source, or else in the user's cache folder. Where neither
     can be written, each process compiles it anew. Sums may be reordered, so that they vectorise.
-    A kernel may call helpers from its own folder only.
+    A kernel may call helpers from its own folder and from `simd` only.
     """
     # numba notices a change to the kernel's own file, but not to a helper beside it. It names
     # the cached code after the function, so a digest in that name covers the whole folder.
@@ -31,8 +31,8 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 @cache
 def _folder_digest(folder: Path) -> str:
-    sources = b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))
-    return hashlib.sha256(sources).hexdigest()[:8]
+    sources = [*sorted(folder.glob("*.py")), Path(__file__).with_name("simd.py")]
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:8]
 
 
 @cache

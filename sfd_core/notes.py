@@ -6,8 +6,9 @@ from itertools import combinations
 import numpy as np
 
 from sfd_core.data.decoding import squash
-from sfd_core.features.extractor import Extractor
+from sfd_core.features.extractor import FAMILIES, Extractor
 from sfd_core.features.table import FeatureTable
+from sfd_core.features.window import needs_of
 from sfd_core.models.hybrid import HybridScorer
 
 _FEW_UNITS = 5
@@ -16,7 +17,8 @@ _NO_MESH = 3.0  # the mesh ambiguity of real gearboxes with right tooth counts s
 
 
 def shortcomings(training: FeatureTable, scorer: object) -> tuple[str, ...]:
-    notes = list(_of_the_machine(training)) if "gears" in training.extractor.families else []
+    needs_gears = any("gears" in needs_of(FAMILIES[name]) for name in training.extractor.families)
+    notes = list(_of_the_machine(training)) if needs_gears else []
     units = training.recordings.groupby("faults")["group"].nunique()
     if few := [f"{faults} ({count})" for faults, count in units.items() if count < _FEW_UNITS]:
         notes.append(f"Fewer than {_FEW_UNITS} training units stand for: {', '.join(few)}.")

@@ -9,7 +9,7 @@ from pydantic import Field, InstanceOf, TypeAdapter, ValidationError
 
 from sfd_core.data.dataset.splits import SplitPlan
 from sfd_core.errors import SettingsError
-from sfd_core.features.extractor import FAMILIES, OF_FORMAT_1
+from sfd_core.features.extractor import FAMILIES, NOT_IN_AUTO
 from sfd_core.storage.codec import stored
 
 _SOME = Field(min_length=1)
@@ -63,7 +63,7 @@ class Settings:
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     split: InstanceOf[SplitPlan] = SplitPlan(val=0.0, test=0.2)  # noqa: RUF009 (it is frozen)
     families: Annotated[tuple[str, ...], _SOME] = tuple(
-        name for name in FAMILIES if name not in OF_FORMAT_1
+        name for name in FAMILIES if name not in NOT_IN_AUTO
     )
     window_samples: Annotated[int, Field(ge=256)] | None = None
     wavelets: Annotated[tuple[str, ...], _SOME] = ("db4",)

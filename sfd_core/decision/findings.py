@@ -45,12 +45,12 @@ def damaged_parts(
     return sorted(findings, key=lambda each: (-each.severity, each.part))
 
 
-def overall_rise(scorer: HybridScorer, signs: Signs, features: Features, schema: Schema) -> float:
+def overall_rise(signs: Signs, schema: Schema) -> float:
     """The RMS in decibels above that of healthy units at this speed, on the loudest channel."""
     rms = [at for at in schema.columns("overall") if schema[at].point == "rms"]
-    level = scorer.inspector.reference.above_speed(features)[:, rms].mean(axis=0).max(initial=0)
+    level = signs.departure.above_speed[:, rms].mean(axis=0).max(initial=0)
     # As far as a healthy unit's load or gain could explain the level, it does not count.
-    unexplained = signs.rise[:, rms].mean(axis=0).max(initial=0)
+    unexplained = signs.departure.rise[:, rms].mean(axis=0).max(initial=0)
     return float(level * min(unexplained / _CLEARLY_LOUDER, 1) ** 2)
 
 
@@ -66,7 +66,7 @@ def severity(
     part = min(float(np.linalg.norm(early)), _AT_THE_LIMIT)
     if signs.deviation.mean() > 1 or signs.inspection.log_odds.mean(axis=0).max(initial=0) > 0:
         # A bearing that is not described is a part too, known only by the order of its impacts.
-        part = signs.rise[:, schema.columns(*REPETITIONS)].mean(axis=0).max(initial=part)
+        part = signs.departure.rise[:, schema.columns(*REPETITIONS)].mean(axis=0).max(initial=part)
     return round(float(max(level, part)), 2)
 
 
@@ -74,9 +74,9 @@ def risen_columns(
     scorer: HybridScorer, signs: Signs, features: Features, schema: Schema
 ) -> dict[int, float]:
     """The columns that rose most, one of each kind, with their decibels in the worst window."""
-    worst, anomaly = [signs.deviation.argmax()], scorer.anomaly
-    sigmas = anomaly.sigmas(signs.rise[worst], features[worst], scorer.inspector.reference)[0]
-    rise, named = signs.rise[worst[0]], dict[str, int]()
+    worst, anomaly = [int(signs.deviation.argmax())], scorer.anomaly
+    sigmas = anomaly.sigmas(signs.departure.rows(worst))[0]
+    rise, named = signs.departure.rise[worst[0]], dict[str, int]()
     for column in anomaly.columns[np.argsort(-sigmas)[: 4 * _BANDS_NAMED]].tolist():
         if schema[column].kind in REPETITIONS:  # the search finds a line from several orders nearby
             near = [

@@ -1,7 +1,7 @@
 """Whether a recording is of this machine at all, running and measured as it was in training.
 
 Each test sets the recording's spectra against those of a healthy unit at its speed. They need
-nothing but the feature families `spectrum`, `floor` and `gears`, so they guard older models too.
+nothing but the feature families `spectrum`, `floor` and the gears', so they guard older models too.
 """
 
 from dataclasses import dataclass, replace
@@ -15,6 +15,7 @@ from sfd_core.features.extractor import Extractor
 from sfd_core.features.schema import Features, Kind
 from sfd_core.features.window import TOP
 from sfd_core.models.reference import decibels
+from sfd_core.ranks import median, quantiles
 
 _FEATURELESS = 0.35  # of the healthy spectrum's roughness, and of its mesh lines' height
 _CLEAR_MESH = 9.0  # dB over the floor; a fainter healthy mesh proves nothing by being absent
@@ -34,14 +35,16 @@ class Comparison:
     expected: np.ndarray
     spread: np.ndarray
     extractor: Extractor
+    beyond: float
+    """How far the speed lies from the trained ones, in its logarithm."""
+    shortfall: float = -np.inf
+    """By how many dB it is quieter than any healthy unit, if the model knows."""
 
     def require_a_machine(self) -> None:
         """Raise RecordingError for plain noise, in which any fault might seem to show."""
-        lines = [np.diff(each, 2).std(axis=1) for each in self._curves("spectrum") if each.size]
-        humps = [
-            _about_a_slope(each).std(axis=1) for each in self._curves("noise floor") if each.size
-        ]
-        flat = lines and humps and all((a < _FEATURELESS * b).all() for a, b in (lines, humps))
+        lines, humps = self._curves("spectrum"), self._curves("noise floor")
+        flat = lines.size and humps.size and _featureless(np.diff(lines, 2))
+        flat = flat and _featureless(_about_a_slope(humps))
         found_mesh, usual_mesh = self._mesh_heights()
         silent = usual_mesh > _CLEAR_MESH and found_mesh < _NOISE_HEIGHT
         if flat or silent:
@@ -53,36 +56,32 @@ class Comparison:
     def require_cables_in_order(self, trained_floors: np.ndarray | None) -> None:
         """`trained_floors` holds the noise floor of each label set, if the model has kept them."""
         found, usual = self._curves("noise floor")
-        known = [
-            usual,
-            *([] if trained_floors is None else trained_floors.reshape(-1, *usual.shape)),
-        ]
+        known = usual[None]
+        if trained_floors is not None and usual.size:
+            known = np.concatenate([known, trained_floors.reshape(-1, *usual.shape)])
         for one, other in combinations(range(len(found)) if found.size else (), 2):
             # A fault changes what drives both sensors, but hardly how the two differ.
-            likeness = [_likeness(found[one] - found[other], k[one] - k[other]) for k in known]
-            if -min(likeness) > max(_SWAPPED, max(likeness) + _SWAPPED / 2):
+            likeness = _likeness(found[one] - found[other], known[:, one] - known[:, other])
+            if -likeness.min() > max(_SWAPPED, likeness.max() + _SWAPPED / 2):
                 names = self.extractor.spec.channel_names
                 raise RecordingError(
                     f"{names[one]} and {names[other]} look swapped: check the cables"
                 )
 
-    def require_its_usual_work(self, beyond: float, shortfall: float) -> None:
-        """Raise RecordingError if it is much quieter than healthy units: damage could hide.
-
-        `shortfall` is by how many dB it is quieter than any of them, if the model knows.
-        """
-        excess = {"its vibration is": shortfall}
+    def require_its_usual_work(self) -> None:
+        """Raise RecordingError if it is much quieter than healthy units: damage could hide."""
+        excess = {"its vibration is": self.shortfall}
         found, usual = self._curves("mesh harmonics")
         if found.size:
-            scatter = np.median(self.spread[0, self.extractor.schema.columns("mesh harmonics")])
-            fall = (usual - found)[usual >= np.median(usual)].mean()
+            scatter = median(self.spread[0, self.extractor.schema.columns("mesh harmonics")])
+            fall = (usual - found)[usual >= median(usual.ravel())].mean()
             excess["its gear mesh is"] = fall - max(_WEAK_MESH, 2 * scatter)
         found, usual = self._curves("spectrum")
         if found.size:
-            fall = np.quantile(usual - found, 0.75, axis=1).max()
+            fall = quantiles(usual - found, 0.75)[0].max()
             excess["much of its spectrum is"] = fall - _WEAK_BANDS
         what = max(excess, key=excess.__getitem__)
-        if excess[what] > _WEAKER_AT_A_NEW_SPEED * beyond:
+        if excess[what] > _WEAKER_AT_A_NEW_SPEED * self.beyond:
             raise RecordingError(
                 f"{what} quieter than in any healthy unit, so a fault might not show: check the "
                 "load, and the sensor's mounting"
@@ -94,9 +93,9 @@ class Comparison:
         found, usual = np.dstack([self._curves("spectrum"), self._curves("noise floor")])
         if not found.size:
             return np.zeros(len(found)), np.zeros(len(found))
-        low, median, high = np.quantile(found - usual, [0.1, 0.5, 0.9], axis=1)
+        low, middle, high = quantiles(found - usual, 0.1, 0.5, 0.9)
         shared = np.clip(0, low, high)
-        return median, np.where(np.abs(shared) > _CHANGED_GAIN, shared, 0)
+        return middle, np.where(np.abs(shared) > _CHANGED_GAIN, shared, 0)
 
     def with_gain_undone(self, gains: np.ndarray) -> Features:
         schema = self.extractor.schema
@@ -109,30 +108,27 @@ class Comparison:
         columns = self.extractor.schema.columns("spectrum", "noise floor")
         change = np.subtract(*self._typical)[columns]
         change -= self.gains[0][self.extractor.schema.channel[columns]]
-        return bool(np.median(np.abs(change) / (self.spread[0, columns] + 0.1)) < _SAME_SHAPE)
+        return bool(median(np.abs(change) / (self.spread[0, columns] + 0.1)) < _SAME_SHAPE)
 
     @property
     def gain_change(self) -> str:
-        median, shared = self.gains
+        middle, shared = self.gains
         channel = int(np.abs(shared).argmax())
-        factor = 10 ** (abs(median[channel]) / 20)
+        factor = 10 ** (abs(middle[channel]) / 20)
         return (
             f"the level of {self.extractor.spec.channel_names[channel]} is {factor:.3g} times "
-            f"{'above' if median[channel] > 0 else 'below'} that of the healthy units in every band"
+            f"{'above' if middle[channel] > 0 else 'below'} that of the healthy units in every band"
         )
 
     @cached_property
     def _typical(self) -> np.ndarray:
         """(2, features): the recording's median window, and a healthy one."""
-        return np.median([decibels(self.features), self.expected], axis=1)
+        return median(np.array([decibels(self.features).T, self.expected.T]))
 
     def _curves(self, kind: Kind) -> np.ndarray:
         """(2, channels, points): the recording's curves of this kind, and the healthy ones."""
-        schema = self.extractor.schema
-        columns = schema.columns(kind)
-        columns = columns[np.argsort(schema.channel[columns], kind="stable")]
-        channels = self.extractor.spec.n_channels
-        return self._typical[:, columns].reshape(2, channels, len(columns) // channels)
+        columns, channels = self.extractor.schema.by_channel(kind), self.extractor.spec.n_channels
+        return self._typical.take(columns, axis=1).reshape(2, channels, len(columns) // channels)
 
     def _mesh_heights(self) -> np.ndarray:
         """By how many dB the clearer half of the mesh lines stands over the floor: found, usual."""
@@ -154,15 +150,21 @@ class Comparison:
         return ranked[:, ranked.shape[1] // 2 :].mean(axis=1) - _NOISE_HEIGHT
 
 
+def _featureless(curves: np.ndarray) -> bool:
+    found, usual = curves.std(axis=-1)
+    return bool((found < _FEATURELESS * usual).all())
+
+
 def _about_a_slope(floor: np.ndarray) -> np.ndarray:
-    """What is left of (channels, bands) beyond the even slope of white, pink or brown noise."""
+    """What is left of (..., bands) beyond the even slope of white, pink or brown noise."""
     octave = np.log(np.arange(floor.shape[-1]) + 1)
-    return floor - np.polynomial.polynomial.polyval(
-        octave, np.polynomial.polynomial.polyfit(octave, floor.T, 1)
-    )
+    octave -= octave.mean()
+    return floor - (floor @ octave)[..., None] * octave / (octave @ octave)
 
 
-def _likeness(one: np.ndarray, other: np.ndarray) -> float:
-    """The correlation of two curves in their broad shape and in their fine structure alike."""
-    pairs = (one - one.mean(), other - other.mean()), (np.diff(one), np.diff(other))
-    return float(np.mean([a @ b / (np.sqrt((a @ a) * (b @ b)) + 1e-9) for a, b in pairs]))
+def _likeness(one: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The correlation of a curve with each other one, in broad shape and fine structure alike."""
+    curves = np.concatenate([one[None], others])
+    shapes = curves - curves.mean(axis=1, keepdims=True), curves[:, 1:] - curves[:, :-1]
+    broad, fine = (x / (np.sqrt(np.vecdot(x, x))[:, None] + 1e-9) for x in shapes)
+    return (broad[1:] @ broad[0] + fine[1:] @ fine[0]) / 2

@@ -11,11 +11,11 @@ from sfd_core.decision.guards import Comparison
 from sfd_core.decision.levels import limits_exceeded, overall_levels
 from sfd_core.decision.scope import LEVEL_MARGIN
 from sfd_core.decision.verdict import Diagnosis, decide
-from sfd_core.decision.windows import clearest_window, lasting_or_passing, when
+from sfd_core.decision.windows import clearest_window, lasting_or_passing, over_windows, when
 from sfd_core.errors import RecordingError
+from sfd_core.features.interference import mains_at
 from sfd_core.features.schema import Features
 from sfd_core.models.hybrid import LOG_ODDS_A_LIMIT, SURE, HybridScorer
-from sfd_core.models.scorers import worst_mean
 
 if TYPE_CHECKING:
     from sfd_core.diagnoser import Diagnoser
@@ -27,7 +27,9 @@ _LOUDEST = 100.0  # times the loudest training recording; no damage does that, a
 def judge(model: "Diagnoser", features: Features) -> Diagnosis:
     """Raises RecordingError if the recording cannot be judged."""
     remarks, spec = [model.scope.check(features)], model.extractor.spec
-    found = _guarded(model, features) if model.settings.calibrated else _weigh(model, features)
+    found, comparison = _weigh(model, features)
+    if model.settings.calibrated:
+        found = _guarded(model, found, comparison)
     levels = overall_levels(features, model.extractor.schema, spec)
     for alarm, sentence in limits_exceeded(levels, spec):
         if alarm and found.verdict == "pass":
@@ -43,28 +45,21 @@ def judge(model: "Diagnoser", features: Features) -> Diagnosis:
     )
 
 
-def _guarded(model: "Diagnoser", features: Features) -> Diagnosis:
+def _guarded(model: "Diagnoser", found: Diagnosis, comparison: Comparison) -> Diagnosis:
     """A pass needs evidence that this machine ran, and was measured, as it did in training."""
-    comparison = Comparison(features, *model.healthy_band(features), model.extractor)
     comparison.require_a_machine()
     comparison.require_cables_in_order(model.scope.floors)
-    found = _weigh(model, features)
     if comparison.gains[1].any():
         found = _at_another_level(model, comparison, found)
     if found.verdict == "pass":
-        beyond, shortfall = model.scope.beyond(features.typical_rpm), -np.inf
-        if isinstance(model.scorer, HybridScorer):
-            reference = model.scorer.inspector.reference
-            new, farther = (each.mean() for each in reference.novelty(features))
-            beyond, shortfall = farther + _NEW_SPEED * new, reference.shortfall(features)
-        comparison.require_its_usual_work(beyond, shortfall)
+        comparison.require_its_usual_work()
     return found
 
 
 def _at_another_level(model: "Diagnoser", comparison: Comparison, found: Diagnosis) -> Diagnosis:
     """A channel has changed in every band. A wrong gain keeps its shape, and damage does not."""
     (median, shared), factors = comparison.gains, model.scope.level_factors(comparison.features)
-    corrected = _weigh(model, comparison.with_gain_undone(np.where(shared, median, 0)))
+    corrected, _ = _weigh(model, comparison.with_gain_undone(np.where(shared, median, 0)))
     absurd = ((factors < 1 / LEVEL_MARGIN) | (factors > _LOUDEST)).any()
     only_the_level = corrected.verdict == "pass" and (
         comparison.keeps_its_shape or shared.min() < 0
@@ -82,12 +77,14 @@ def _at_another_level(model: "Diagnoser", comparison: Comparison, found: Diagnos
     return found
 
 
-def _weigh(model: "Diagnoser", features: Features) -> Diagnosis:
+def _weigh(model: "Diagnoser", features: Features) -> tuple[Diagnosis, Comparison]:
+    """What the model makes of a recording, and what the guards need to check that."""
     if isinstance(model.scorer, HybridScorer):
         return _by_parts(model, model.scorer, features)
     assert model.baseline
     scores, share = model.scorer.score(features), model.settings.worst_share
-    faults, log_odds = worst_mean(scores[:, 1:], share), np.zeros_like(scores[:, 1:])
+    overall, log_odds = over_windows(scores, share), np.zeros_like(scores[:, 1:])
+    normal, faults = overall[0], overall[1:]
     if model.settings.calibrated:  # the papers' scores are no probabilities
         log_odds = logit(scores[:, 1:].clip(expit(-SURE), expit(SURE)))
         passing, thresholds = expit(clearest_window(log_odds)), model.tuned.values[1:]
@@ -97,33 +94,39 @@ def _weigh(model: "Diagnoser", features: Features) -> Diagnosis:
     if deviation > model.tuned.deviation_limit:
         moments = _when(model, deviations > 1, features)
         objections.append(f"its spectra lie outside the healthy range{moments}")
-    normal = -worst_mean(-scores[:, 0], share)
-    return replace(
-        _decide(model, features, normal, faults, log_odds, objections), deviation=deviation
-    )
+    found = _decide(model, features, normal, faults, log_odds, objections)
+    band, beyond = model.baseline.healthy_band(features), model.scope.beyond(features.typical_rpm)
+    return replace(found, deviation=deviation), Comparison(features, *band, model.extractor, beyond)
 
 
-def _by_parts(model: "Diagnoser", scorer: HybridScorer, features: Features) -> Diagnosis:
-    schema, share, signs = (
-        model.extractor.schema,
-        model.settings.worst_share,
-        scorer.signs(features),
-    )
+def _by_parts(
+    model: "Diagnoser", scorer: HybridScorer, features: Features
+) -> tuple[Diagnosis, Comparison]:
+    schema, share = model.extractor.schema, model.settings.worst_share
+    signs = scorer.signs(features)
     log_odds = scorer.log_odds(signs)
     faults = scorer.tempered(lasting_or_passing(log_odds, share))
-    named, level = faults >= model.tuned.values[1:], overall_rise(scorer, signs, features, schema)
+    named, level = faults >= model.tuned.values[1:], overall_rise(signs, schema)
     findings = damaged_parts(scorer, signs, named, model.extractor.drivetrain, level)
     moments = _when(model, signs.inspection.log_odds.max(axis=1, initial=0) > 0, features)
-    objections = [f"{each.part} is {each.severity:.0f} dB up{moments}" for each in findings]
+    objections = [
+        f"{each.part} is {each.severity:.0f} dB up{moments}{_or_hum(model, each.part, features)}"
+        for each in findings
+    ]
     if (deviation := _overall(signs.deviation, share)) > 1:
         moments = _when(model, signs.deviation > 1, features)
         objections.append(risen_bands(scorer, signs, features, schema) + moments)
-    return replace(
+    found = replace(
         _decide(model, features, (1 - faults).prod(), faults, log_odds, objections),
         deviation=deviation,
         findings=findings,
         severity=severity(scorer, signs, findings, level, schema),
     )
+    reference, departure = scorer.inspector.reference, signs.departure
+    band = departure.expected, reference.spread[None]
+    beyond = float((departure.beyond + _NEW_SPEED * departure.new).mean())
+    shortfall = reference.shortfall(departure)
+    return found, Comparison(features, *band, model.extractor, beyond, shortfall)
 
 
 def _decide(
@@ -150,3 +153,12 @@ def _overall(deviations: np.ndarray, share: float) -> float:
 
 def _when(model: "Diagnoser", shows: np.ndarray, features: Features) -> str:
     return when(shows, features, model.extractor.window / model.extractor.spec.sample_rate)
+
+
+def _or_hum(model: "Diagnoser", name: str, features: Features) -> str:
+    """Hum that falls on a part's line stays in the signal, or the fault would go with it."""
+    extractor = model.extractor
+    part, seconds = extractor.drivetrain.parts[name], extractor.window / extractor.spec.sample_rate
+    if part.is_a_line and (mains := mains_at(part.order * features.typical_rpm / 60, seconds)):
+        return f" (or it is {mains} Hz mains hum: measure again at another speed)"
+    return ""

@@ -8,6 +8,7 @@ import numpy as np
 from sfd_core.errors import RecordingError
 from sfd_core.features.schema import Features, Schema
 from sfd_core.models.reference import decibels
+from sfd_core.ranks import median
 from sfd_core.storage.codec import stored
 
 _AMBIGUITY_MARGIN = 1.7  # times the mesh ambiguity of the training recordings
@@ -62,7 +63,7 @@ class Scope:
 
     def beyond(self, rpm: float) -> float:
         """How far a speed lies outside the trained ones, in its logarithm; 0 if it is unknown."""
-        return float(np.nan_to_num(np.log([self.slowest / rpm, rpm / self.fastest, 1])).max())
+        return float(np.log(np.fmax(max(self.slowest / rpm, rpm / self.fastest), 1)))
 
     def check(self, features: Features) -> str:
         """Raise RecordingError if the speed cannot be judged; else a remark, or ""."""
@@ -79,7 +80,7 @@ class Scope:
                 raise RecordingError(remark)
         # A model that was trained with a tachometer does not know what ambiguity is usual.
         usual = max(self.ambiguity, _LEAST_AMBIGUITY) if self.ambiguity else np.inf
-        ambiguity = np.median(features.values[:, self.ambiguity_columns], axis=0).max(initial=0)
+        ambiguity = median(features.values[:, self.ambiguity_columns].T).max(initial=0)
         if ambiguity > _AMBIGUITY_MARGIN * usual:
             raise RecordingError(
                 f"its gears do not mesh near {rpm:,.0f} rpm: no machine is running, its speed is "

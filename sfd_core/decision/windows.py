@@ -12,6 +12,11 @@ from sfd_core.models.scorers import worst_mean
 _COST_OF_WINDOWS, _MOST_COST = 2.0, 7.0
 
 
+def over_windows(scores: np.ndarray, share: float) -> np.ndarray:
+    """The scores for "normal" and for each fault, from the worst `share` of the windows."""
+    return np.append(-worst_mean(-scores[:, 0], share), worst_mean(scores[:, 1:], share))
+
+
 def clearest_window(log_odds: np.ndarray) -> np.ndarray:
     """The log-odds of a fault that comes and goes, from those (windows, …) of each window."""
     return log_odds.max(axis=0) - min(_COST_OF_WINDOWS * math.log(len(log_odds)), _MOST_COST)

@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 from scipy import fft
 
-from sfd_core.features.floor import floor_of
-from sfd_core.features.orders import FLOOR_BLOCKS, OrderSpectrum, fast_length
+from sfd_core.features.floor import FLOOR_BLOCKS, floor_of
+from sfd_core.features.signal import fast_length
 from sfd_core.features.speed.angle import ShaftAngle
 from sfd_core.features.window import TOP, Window
 
@@ -104,7 +104,7 @@ class Analyser:
         return f"order {x:.2f} ({hertz})" if self.window.angle else hertz
 
     def spectrum(self, channel: int) -> Lines:
-        return Lines(np.abs(self._orders.values[channel]), 0.5 / self._orders.turns)
+        return self._spectra[channel]
 
     def in_hertz(self) -> "Analyser":
         """The same window without its angle."""
@@ -136,7 +136,7 @@ class Analyser:
 
     def order_map(self, channel: int) -> tuple[list[Lines], np.ndarray, np.ndarray]:
         """Spectra of a few turns each, with the time and the speed of each."""
-        signal, turns = self._warped[channel], self._orders.turns
+        signal, turns = self._warped[channel], self._angle.total_turns
         span = min(_MAP_TURNS, turns / 2)
         length = int(len(signal) * span / turns)
         firsts = np.linspace(0, len(signal) - length, min(_MAP_ROWS, int(3 * turns / span)))
@@ -157,7 +157,7 @@ class Analyser:
             envelopes = np.abs(fft.ifft(band, fast_length(2 * band.shape[-1]), norm="forward"))
             for channel, envelope in enumerate(envelopes):
                 scaled = envelope / (envelope.mean() + 1e-30) if whitened else envelope
-                lines = Lines.of(scaled, self._orders.turns)
+                lines = Lines.of(scaled, self._angle.total_turns)
                 yield Envelope(lines, channel, self.window.hertz(low, high), whitened)
 
     def _seconds_at(self, turns: np.ndarray) -> np.ndarray:
@@ -170,9 +170,9 @@ class Analyser:
         return self.window.angle or ShaftAngle.steady(1 / rate, n)
 
     @cached_property
-    def _orders(self) -> OrderSpectrum:
-        return OrderSpectrum.of(self.window.vibration, self._angle)
+    def _spectra(self) -> list[Lines]:
+        return [Lines.of(channel, self._angle.total_turns) for channel in self._warped]
 
     @cached_property
     def _warped(self) -> np.ndarray:
-        return self._angle.warp(self.window.vibration, fast_length(np.ptp(self._angle.positions)))
+        return self._angle.warp(self.window.vibration, fast_length(self._angle.total_samples))

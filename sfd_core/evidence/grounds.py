@@ -117,7 +117,7 @@ def _of_deviation(case: Case, subject: str) -> Iterator[Ground]:
     scorer, weights = case.model.scorer, np.zeros(len(case.schema))
     if isinstance(scorer, HybridScorer):
         anomaly, at = scorer.anomaly, int(case.signs.deviation.argmax())
-        sigmas = anomaly.sigmas(case.signs.rise, case.features, scorer.inspector.reference)
+        sigmas = anomaly.sigmas(case.signs.departure)
         weights[anomaly.columns] = sigmas[at]
         # A loud unit is judged with its gain undone, which can put other bands in the reason.
         reason = case.diagnosis.reason

@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import repeat
 
@@ -16,27 +16,30 @@ from sfd_core.errors import RecordingError
 from sfd_core.features.families import bearings, gears, overall, rotating, spectra
 from sfd_core.features.interference import without_hum, without_knock
 from sfd_core.features.schema import SPEED_SOURCES, Feature, Features, Schema
+from sfd_core.features.signal import Signal
 from sfd_core.features.speed.angle import ShaftAngle
 from sfd_core.features.speed.resolve import SpeedPlan
 from sfd_core.features.window import Curve, Family, Window, needs_of
 from sfd_core.storage.codec import stored
 
 FAMILIES: dict[str, Family] = {
-    "entropy": spectra.packet_entropy,
+    "short entropy": spectra.short_packet_entropy,
     "spectrum": spectra.band_energy,
     "floor": spectra.noise_floor,
     "order bands": spectra.order_spectrum,
     "envelope bands": spectra.envelopes,
-    "gears": gears.gear_averages,
+    "gear averages": gears.gear_averages,
     "rotating": rotating.rotating_parts,
     "bearings": bearings.bearing_impacts,
     "overall": overall.overall_levels,
+    "entropy": spectra.packet_entropy,
+    "gears": gears.gear_averages_band_by_band,
     "orders": spectra.steady_order_spectrum,
     "envelopes": spectra.steady_envelopes,
 }
 """Stored models and caches know a family by its name: one whose values change needs a new one."""
-OF_FORMAT_1 = ("orders", "envelopes")
-"""Families that only models of format 1 use."""
+NOT_IN_AUTO = ("entropy", "gears", "orders", "envelopes")
+"""Families of the papers' presets, and of `auto` models of format 1."""
 
 _WORTH_THREADS = 10**6  # samples
 _IGNORED_REST = 0.1  # of a window; a shorter rest is not worth one more
@@ -58,6 +61,8 @@ class Extractor:
     drivetrain: Drivetrain
     """As much of the machine as a window is long enough for."""
     removes_hum: bool = False
+    removes_knock: bool = False
+    """Neither is done for the papers' presets, which take signals as they are."""
 
     def extract(self, measurement: Measurement) -> Features:
         n = measurement.vibration.shape[-1]
@@ -78,7 +83,7 @@ class Extractor:
         # Fast enough for whole turns of every gear: only the names and shapes matter here.
         turns = 4 * max(self.drivetrain.stage_periods, default=1)
         angle = ShaftAngle.steady(turns / self.window, self.window)
-        return list(self._curves(self._window(noise, angle if self.speed else None)))
+        return list(self._curves(self._window(noise, Signal(noise), angle if self.speed else None)))
 
     @cached_property
     def schema(self) -> Schema:
@@ -94,17 +99,17 @@ class Extractor:
     def window_at(self, measurement: Measurement, start: int) -> Window:
         """The window from this sample on, as the families get it: cleaned, and with its angle."""
         window, rate = measurement.cut(slice(start, start + self.window)), self.spec.sample_rate
-        if "floor" in self.families:  # not for the papers' presets, which take signals as they are
-            window = replace(window, vibration=without_knock(window.vibration, rate))
-        angle, rpm = None, math.nan
+        recorded = Signal(window.vibration)
+        signal, angle = without_knock(recorded, rate) if self.removes_knock else recorded, None
         if self.speed:
-            angle = self.speed.resolve(window, self.spec.setup.tacho, self.drivetrain)
-            rpm = angle.turns_per_sample * 60 * rate
-        vibration = window.vibration
+            angle = self.speed.resolve(window, signal, self.spec.setup.tacho, self.drivetrain)
         if self.removes_hum:
-            lines = [p.order for p in self.drivetrain.parts.values() if angle and p.is_a_line]
-            vibration = without_hum(vibration, rate, np.array(lines) * rpm / 60)
-        return self._window(vibration, angle)
+            parts = self.drivetrain.parts.values()
+            lines = [p.order * angle.turns_per_sample for p in parts if angle and p.is_a_line]
+            signal = without_hum(signal, rate, np.array(lines) * rate)
+        return self._window(
+            window.vibration if signal is recorded else signal.samples, signal, angle
+        )
 
     @np.errstate(over="ignore", invalid="ignore")  # `extract` refuses the result
     def _row(self, measurement: Measurement, start: int) -> Features:
@@ -118,9 +123,11 @@ class Extractor:
             np.array([angle.sweep if angle else 0], np.float32),
         )
 
-    def _window(self, samples: np.ndarray, angle: ShaftAngle | None) -> Window:
+    def _window(self, samples: np.ndarray, signal: Signal, angle: ShaftAngle | None) -> Window:
         rate, tracks = self.spec.sample_rate, bool(self.speed and self.speed.tracks)
-        return Window(samples, rate, self.wavelet, self.level, angle, self.drivetrain, tracks)
+        window = Window(samples, rate, self.wavelet, self.level, angle, self.drivetrain, tracks)
+        vars(window)["signal"] = signal  # with the spectra that were needed to find the angle
+        return window
 
     def _curves(self, window: Window) -> Iterator[tuple[str, Curve]]:
         known = {"speed if known": True, "speed": window.angle, "gears": self.drivetrain.stages}

@@ -2,22 +2,36 @@
 
 import numpy as np
 
+from sfd_core.jit import kernel
+
+FLOOR_BLOCKS = 200  # across a spectrum: narrower than a resonance, far wider than a line
+
 
 def floor_of(power: np.ndarray, width: int) -> np.ndarray:
-    """The median of (..., bins) in blocks of `width` bins, interpolated between the blocks."""
-    bins = power.shape[-1]
+    """The median of (rows, bins) in blocks of `width` bins, interpolated between the blocks."""
+    rows, bins = power.shape
     width = min(max(width, 5), bins)
-    count = bins // width
-    blocks = power[..., : count * width].reshape(*power.shape[:-1], count, width)
-    medians = np.sort(blocks)[..., width // 2]
-    place = np.clip((np.arange(bins) + 0.5) / width - 0.5, 0, count - 1)
-    below = place.astype(np.intp)
-    share = (place - below).astype(power.dtype)
-    return (
-        medians[..., below] * (1 - share) + medians[..., np.minimum(below + 1, count - 1)] * share
-    )
+    blocks = power[:, : bins // width * width].reshape(rows, -1, width)
+    return _joined(np.sort(blocks)[..., width // 2].astype(np.float32), width, bins)
 
 
 def over_floor(power: np.ndarray, width: int) -> np.ndarray:
     """Each bin as a multiple of the floor around it."""
-    return power / (floor_of(power, width) + np.finfo(power.dtype).tiny)
+    return power / (floor_of(power, width) + np.finfo(np.float32).tiny)
+
+
+@kernel
+def _joined(medians: np.ndarray, width: int, bins: int) -> np.ndarray:
+    """Straight lines from the middle of each block to that of the next, and level ones outside."""
+    rows, count = medians.shape
+    floor, middle = np.empty((rows, bins), np.float32), width // 2
+    first = np.float32(middle + 0.5 - width / 2)
+    for row in range(rows):
+        floor[row, :middle] = medians[row, 0]
+        for block in range(count - 1):
+            level, line = medians[row, block], floor[row, middle + block * width :]
+            slope = (medians[row, block + 1] - level) / np.float32(width)
+            for at in range(width):
+                line[at] = level + slope * (np.float32(at) + first)
+        floor[row, middle + (count - 1) * width :] = medians[row, count - 1]
+    return floor

@@ -1,11 +1,12 @@
 """What reaches a sensor from outside the machine: a single knock, and mains hum."""
 
+from functools import lru_cache
+
 import numpy as np
 from scipy import fft
 
-from sfd_core.features.orders import fast_length
-from sfd_core.features.speed.mesh import whiten
-from sfd_core.features.window import taper
+from sfd_core.features.signal import WHITENING_BLOCKS, Signal, fast_length, hann, power_of
+from sfd_core.ranks import median
 
 _BLOCK, _RINGING = 0.005, 0.05  # seconds; the longest that a housing rings after a knock
 _ALONE = 3.0  # times the power of the loudest other moment; damage strikes again, a knock does not
@@ -13,27 +14,32 @@ _SHORTEST = 0.5  # seconds, in which damage on any usual shaft has come round ag
 _MAINS_HZ, _MAINS_DRIFT = (50, 60), 0.004
 _MAINS_HARMONICS = np.array([1, 2, 3, 5, 7])
 _HUM = 20.0  # times the median power within a fifth of the mains frequency
+_AROUND, _NEAR = np.linspace(0.8, 1.2, 20), 1 + _MAINS_DRIFT * np.linspace(-1, 1, 21)
+_SEARCHED_HZ = np.outer(_MAINS_HZ, np.r_[_AROUND, _NEAR]).ravel()
 
 
-def without_knock(vibration: np.ndarray, sample_rate: float) -> np.ndarray:
+def without_knock(signal: Signal, sample_rate: float) -> Signal:
     """With a lone loud moment replaced by the stretch that best continues its surroundings."""
-    n, block = vibration.shape[-1], max(round(_BLOCK * sample_rate), 8)
+    n, block = signal.n, max(round(_BLOCK * sample_rate), 8)
     reach = round(_RINGING * sample_rate / block) + 1
     if n < _SHORTEST * sample_rate or n < 8 * reach * block:
-        return vibration
-    flat = fft.irfft(whiten(fft.rfft(taper(vibration, 1 / 64), fast_length(n))))
-    both = np.stack([vibration[:, : n // block * block], flat[:, : n // block * block]], dtype="f4")
-    power = np.square(both).reshape(2 * len(vibration), -1, block).mean(axis=-1)
+        return signal
+    recorded, flat = (
+        np.vecdot(blocks := x[:, : n // block * block].reshape(len(x), -1, block), blocks)
+        for x in (signal.samples, signal.flat)
+    )
+    ends = -(-2 * WHITENING_BLOCKS // block)  # whitening makes a click of the jump between the ends
+    flat[:, :ends] = flat[:, -ends:] = 0
+    power = np.concatenate([recorded, flat])
     loudest = power.argmax(axis=-1)
     apart = np.abs(np.arange(power.shape[-1]) - loudest[:, None]) > reach
     others = np.where(apart, power, 0).max(axis=-1) + 1e-36
     row = (power.max(axis=-1) / others).argmax()
     if power[row].max() < _ALONE * others[row]:
-        return vibration
+        return signal
     loud = np.flatnonzero((power > others[:, None]).any(axis=0) & ~apart[row])
-    return _patched(
-        vibration, max(loud[0] - 1, 0) * block, min((loud[-1] + 3) * block, n), 2 * block
-    )
+    start, end = max(loud[0] - 1, 0) * block, min((loud[-1] + 3) * block, n)
+    return Signal(_patched(signal.samples, start, end, 2 * block))
 
 
 def _patched(vibration: np.ndarray, start: int, end: int, margin: int) -> np.ndarray:
@@ -53,37 +59,43 @@ def _patched(vibration: np.ndarray, start: int, end: int, margin: int) -> np.nda
     return gap
 
 
-def without_hum(vibration: np.ndarray, sample_rate: float, machine_hz: np.ndarray) -> np.ndarray:
+def without_hum(signal: Signal, sample_rate: float, machine_hz: np.ndarray) -> Signal:
     """Less the mains frequency and its harmonics, but for any that meets a line of the machine."""
-    n = vibration.shape[-1]
-    seconds = n / sample_rate
+    n, seconds = signal.n, signal.n / sample_rate
     if seconds < _SHORTEST or sample_rate < 4 * _MAINS_HZ[-1]:
-        return vibration
-    hann = np.hanning(n).astype(np.float32)
-    tapered = vibration.astype(np.float32) * hann
+        return signal
+    taper, (slow, fast) = _search_tables(n, sample_rate)
+    rows = np.zeros((signal.channels, len(slow), len(fast)), np.float32)
+    np.multiply(signal.samples, taper, out=rows.reshape(signal.channels, -1)[:, :n])
+    searched = power_of(_lines(rows, slow, fast)).reshape(signal.channels, len(_MAINS_HZ), -1)
+    floor, power = median(searched[..., : len(_AROUND)]), searched[..., len(_AROUND) :]
+    hums = (power.max(axis=-1) > _HUM * floor).any(axis=0)
+    fundamentals = _MAINS_HZ * _NEAR[power.sum(axis=0).argmax(axis=-1)]
+    hz = np.outer(fundamentals[hums], _MAINS_HARMONICS).ravel()
+    hz = hz[~_meets(hz, machine_hz, seconds) & (hz < sample_rate / 2)]
+    if not len(hz):
+        return signal
+    slow, fast = _phasors(hz / sample_rate, n)
+    amplitudes = _lines(rows, slow, fast) * (2 / taper.sum())
+    hum = ((amplitudes[:, None] * slow.conj()) @ fast.conj().T).real
+    return Signal(signal.samples - hum.reshape(signal.channels, -1)[:, :n])
+
+
+def mains_at(hz: float, seconds: float) -> int | None:
+    """The mains frequency whose hum a window of this length cannot tell from a line at `hz`."""
     for mains in _MAINS_HZ:
-        around = mains * np.linspace(0.8, 1.2, 20)
-        near = mains * (1 + _MAINS_DRIFT * np.linspace(-1, 1, 21))
-        power = np.abs(_lines(tapered, np.r_[around, near] / sample_rate)) ** 2
-        floor, power = np.median(power[:, : len(around)], axis=1), power[:, len(around) :]
-        if not (power.max(axis=1) > _HUM * floor).any():
-            continue
-        hz = near[power.sum(axis=0).argmax()] * _MAINS_HARMONICS
-        hz = hz[
-            (np.abs(hz[:, None] - machine_hz) > 1 / seconds).all(axis=1) & (hz < sample_rate / 2)
-        ]
-        amplitudes = 2 * _lines(tapered, hz / sample_rate) / hann.sum()
-        slow, fast = _phasors(hz / sample_rate, n)
-        hum = ((amplitudes[:, None] * slow.conj()) @ fast.conj().T).real
-        vibration = vibration - hum.reshape(len(vibration), -1)[:, :n]
-    return vibration
+        if _meets(np.outer(mains * _NEAR, _MAINS_HARMONICS).ravel(), np.array([hz]), seconds).any():
+            return mains
+    return None
 
 
-def _lines(signal: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
-    """The Fourier sums (channels, frequencies) at any frequencies, in cycles per sample."""
-    slow, fast = _phasors(frequencies, signal.shape[-1])
-    padded = np.pad(signal, ((0, 0), (0, len(slow) * len(fast) - signal.shape[-1])))
-    return ((padded.reshape(len(signal), len(slow), -1) @ fast.view("f4")).view("c8") * slow).sum(1)
+def _meets(hz: np.ndarray, machine_hz: np.ndarray, seconds: float) -> np.ndarray:
+    return (np.abs(hz[:, None] - machine_hz) <= 1 / seconds).any(axis=1)
+
+
+def _lines(rows: np.ndarray, slow: np.ndarray, fast: np.ndarray) -> np.ndarray:
+    """The Fourier sums (channels, frequencies) of signals that are cut into rows."""
+    return ((rows @ fast.view("f4")).view("c8") * slow).sum(axis=1)
 
 
 def _phasors(frequencies: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
@@ -91,3 +103,8 @@ def _phasors(frequencies: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
     side = int(np.ceil(np.sqrt(n)))
     phase = -2j * np.pi * np.outer(np.arange(side), frequencies)
     return np.exp(side * phase).astype("c8"), np.exp(phase).astype("c8")
+
+
+@lru_cache(maxsize=4)
+def _search_tables(n: int, sample_rate: float) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray]]:
+    return hann(n), _phasors(_SEARCHED_HZ / sample_rate, n)

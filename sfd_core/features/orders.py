@@ -7,56 +7,68 @@ from typing import Self
 import numpy as np
 from scipy import fft
 
-from sfd_core.features.floor import floor_of
-from sfd_core.features.speed.angle import ShaftAngle, interpolate
+from sfd_core.features.floor import FLOOR_BLOCKS, floor_of
+from sfd_core.features.resampling import resample
+from sfd_core.features.signal import FADE, fade, fast_length, hann, power_of, spectrum_scale
+from sfd_core.features.speed.angle import ShaftAngle
 
-FLOOR_BLOCKS = 200  # across a spectrum: narrower than a resonance, far wider than a line
-
-
-def fast_length(n: float) -> int:
-    """An even length from `n` up that the FFT is quick on."""
-    return 2 * fft.next_fast_len(int(-(-n // 2)), real=True)
+_HANN_WIDTH = 1.5  # cycles a window, over which a line's power spreads
 
 
 @dataclass(frozen=True, eq=False)
 class OrderSpectrum:
-    """Complex, (channels, bins), with two bins for each cycle over the whole window.
+    """Two complex spectra (channels, bins). The last bin lies at the recording's band edge."""
+
+    steady: np.ndarray
+    """What `Window.spectrum` would be if the shaft had kept to its mean speed."""
+    lines: np.ndarray
+    """Under a Hann window, which keeps a strong mesh line out of its sidebands.
 
     The squared magnitude at a line is that line's share of the mean square.
     """
-
-    values: np.ndarray
+    bins_an_order: float
     turns: float
-    nyquist: float
-    """The order at which the recording's band ends, at its mean speed."""
 
     @classmethod
     def of(cls, vibration: np.ndarray, angle: ShaftAngle) -> Self:
-        n = fast_length(np.ptp(angle.positions))
-        # The Hann window keeps a strong mesh line out of its sidebands. With the signal centred
-        # on sample 0 the spectrum is smooth, so that it can be read between its bins.
-        tapered = angle.warp(vibration, n) * np.hanning(n + 1)[:-1].astype(np.float32)
-        centred = np.zeros((len(vibration), 2 * n), np.float32)
-        centred[:, : n // 2], centred[:, -n // 2 :] = tapered[:, n // 2 :], tapered[:, : n // 2]
-        values = fft.rfft(centred) * np.float32(np.sqrt(8) / n)
-        return cls(values, float(np.ptp(angle.turns)), 0.5 / angle.turns_per_sample)
+        n = int(angle.total_samples)
+        warped, size, half = angle.warp(vibration, n), fast_length(n), n // 2
+        both = np.zeros((2, len(warped), size), np.float32)
+        fade(np.multiply(warped, spectrum_scale(n), out=both[0, :, :n]), FADE)
+        # With the signal centred on sample 0 the spectrum is smooth, and can be read between bins.
+        warped *= hann(n) * (8**0.5 / n)
+        both[1, :, : n - half], both[1, :, -half:] = warped[:, half:], warped[:, :half]
+        steady, lines = fft.rfft(both)
+        return cls(steady, lines, angle.total_turns * size / n, angle.total_turns)
 
-    @cached_property
-    def power(self) -> np.ndarray:
-        return self.values.real**2 + self.values.imag**2
+    @property
+    def nyquist(self) -> float:
+        """The order at which the recording's band ends, at its mean speed."""
+        return (self.lines.shape[-1] - 1) / self.bins_an_order
 
-    def at(self, orders: np.ndarray) -> np.ndarray:
-        """The complex lines at these orders. At a shaft's harmonics, they are those of its TSA."""
-        bins = np.minimum(orders * 2 * self.turns, self.values.shape[-1] - 1)
-        real, imaginary = np.split(
-            interpolate(np.vstack([self.values.real, self.values.imag]), bins), 2
-        )
-        return real + 1j * imaginary
+    @property
+    def density(self) -> np.ndarray:
+        """Each bin's share of the mean square."""
+        return self._power * (self.turns / self.bins_an_order / _HANN_WIDTH)
+
+    def harmonics(self, order: float, count: int) -> np.ndarray:
+        """The complex lines at 0, 1, 2, … times this order. A shaft's are those of its TSA."""
+        bins = np.array([0.0, self.lines.shape[-1] - 1])
+        found = resample(self._real_and_imaginary, bins, bins, order * self.bins_an_order, count)
+        return found[: len(self.lines)] + 1j * found[len(self.lines) :]
 
     def floor_at(self, orders: np.ndarray) -> np.ndarray:
-        bins = np.minimum(orders * 2 * self.turns, self.values.shape[-1] - 1)
-        return self._floor[:, bins.astype(np.intp) // 2] + np.finfo(np.float32).tiny
+        bins = (orders * self.bins_an_order).astype(np.intp)
+        return self._floor.take(bins, axis=1, mode="clip") + np.finfo(np.float32).tiny
+
+    @cached_property
+    def _real_and_imaginary(self) -> np.ndarray:
+        return np.concatenate([self.lines.real, self.lines.imag])
+
+    @cached_property
+    def _power(self) -> np.ndarray:
+        return power_of(self.lines)
 
     @cached_property
     def _floor(self) -> np.ndarray:
-        return floor_of(self.power[:, ::2], self.values.shape[-1] // 2 // FLOOR_BLOCKS)
+        return floor_of(self._power, self.lines.shape[-1] // FLOOR_BLOCKS)

@@ -58,6 +58,7 @@ def plan_extractor(
         window = int(length // step * step)  # one long window shows fainter lines than two short
     averaged = int(np.count_nonzero(periods * _FEWEST_TURNS * spec.sample_rate <= window))
     spec = replace(spec, min_samples=shortest)
+    cleans = "floor" in families  # a knock or hum would pass for a rise of the spectra
     return Extractor(
         spec,
         families,
@@ -66,5 +67,6 @@ def plan_extractor(
         level,
         speed,
         drivetrain.first_stages(averaged),
-        "floor" in families,
+        removes_hum=cleans,
+        removes_knock=cleans,
     )

@@ -8,6 +8,8 @@ from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
+from sfd_core.ranks import median
+
 Indicator = Literal[
     "crest",
     "residual entropy",
@@ -71,7 +73,11 @@ class Schema(tuple[Feature, ...]):
     """The features in column order."""
 
     def columns(self, *kinds: Kind) -> np.ndarray:
-        return np.flatnonzero(np.logical_or.reduce([self._kinds == kind for kind in kinds]))
+        return np.sort(np.concatenate([self.by_channel(kind) for kind in kinds]))
+
+    def by_channel(self, kind: Kind) -> np.ndarray:
+        """The columns of one kind: all of the first channel, then all of the second, and so on."""
+        return self._by_kind[kind]
 
     def indicators(self, part: str, *kinds: Kind) -> np.ndarray:
         """The columns of a part's indicators, or of those of these kinds."""
@@ -88,8 +94,10 @@ class Schema(tuple[Feature, ...]):
         return np.array([feature.channel or 0 for feature in self])
 
     @cached_property
-    def _kinds(self) -> np.ndarray:
-        return np.array([feature.kind for feature in self])
+    def _by_kind(self) -> dict[Kind, np.ndarray]:
+        columns = np.argsort(self.channel, kind="stable")
+        kinds = np.array([feature.kind for feature in self])[columns]
+        return {kind: columns[kinds == kind] for kind in get_args(Kind)}
 
     @cached_property
     def _parts(self) -> np.ndarray:
@@ -123,7 +131,7 @@ class Features:
 
     @property
     def typical_rpm(self) -> float:
-        return float(np.median(self.rpm))
+        return float(median(self.rpm))
 
     @property
     def speed_source(self) -> SpeedSource:

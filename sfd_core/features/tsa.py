@@ -9,6 +9,7 @@ def split_tsa(signal: np.ndarray, teeth: int) -> tuple[np.ndarray, np.ndarray]:
     The TSA has the shape (channels, teeth, points).
     """
     channels, engagements, points = signal.shape
-    whole_turns = signal[:, : engagements // teeth * teeth]
-    tsa = whole_turns.reshape(channels, -1, teeth, points).mean(axis=1)
-    return tsa, signal - tsa[:, np.arange(engagements) % teeth]
+    turns, whole = engagements // teeth, engagements // teeth * teeth
+    by_turn = signal[:, :whole].reshape(channels, turns, teeth * points)
+    tsa = (np.full(turns, 1 / turns, signal.dtype) @ by_turn).reshape(channels, teeth, points)
+    return tsa, signal - tsa.take(np.arange(engagements) % teeth, axis=1)

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
-from scipy import fft
 
 from sfd_core.drivetrain.drivetrain import Drivetrain
-from sfd_core.features.orders import OrderSpectrum, fast_length
+from sfd_core.features.orders import OrderSpectrum
 from sfd_core.features.schema import Kind
+from sfd_core.features.signal import Signal, power_of
 from sfd_core.features.speed.angle import ShaftAngle
 
 TOP = 0.8
@@ -54,31 +55,32 @@ class Window:
     tracks: bool = False
 
     @cached_property
+    def signal(self) -> Signal:
+        return Signal(self.vibration)
+
+    @property
     def spectrum(self) -> np.ndarray:
         """One-sided, scaled so that a bin's squared magnitude is its share of the mean square."""
-        return _spectrum(self.vibration)
+        return self.signal.spectrum
 
     @cached_property
     def steady_power(self) -> np.ndarray:
-        """The power in each bin of `spectrum`, as if the shaft had kept to its mean speed.
+        """The power in each bin of the spectrum, as if the shaft had kept to its mean speed.
 
         A drifting speed would smear the gears' lines until they passed for noise.
         """
-        if not (self.tracks and self.angle and self.angle.sweep > _STEADY):
-            return np.abs(self.spectrum) ** 2
-        n = self.vibration.shape[-1]
-        warped = self.angle.warp(self.vibration, int(np.ptp(self.angle.positions)))
-        return np.abs(_spectrum(warped, fast_length(n))) ** 2
+        drifts = self.tracks and self.angle and self.angle.sweep > _STEADY
+        return power_of(self.orders.steady if drifts else self.spectrum)
 
     @cached_property
     def orders(self) -> OrderSpectrum:
         """The spectrum after angular resampling. It needs the angle."""
         assert self.angle
-        return OrderSpectrum.of(self.vibration, self.angle)
+        return OrderSpectrum.of(self.signal.samples, self.angle)
 
     def hertz(self, low: float, high: float) -> str:
         """The name of the band between two shares of the Nyquist frequency."""
-        return f"{low * self.sample_rate / 2:.0f}–{high * self.sample_rate / 2:.0f} Hz"
+        return band_names((low, high), self.sample_rate)[0]
 
 
 @dataclass(frozen=True)
@@ -136,34 +138,18 @@ def needs_of(family: Family) -> frozenset[Need]:
     return getattr(family, "needs", frozenset())
 
 
-def _spectrum(signal: np.ndarray, size: int | None = None) -> np.ndarray:
-    n = signal.shape[-1]
-    size = size or fast_length(n)
-    return fft.rfft(taper(signal, 1 / 32), size) * np.float32(np.sqrt(2 / (n * size)))
+@lru_cache
+def band_names(edges: tuple[float, ...], sample_rate: float) -> tuple[str, ...]:
+    """Of the bands between these shares of the Nyquist frequency."""
+    hertz = (f"{edge * sample_rate / 2:.0f}" for edge in edges)
+    return tuple(f"{low}–{high} Hz" for low, high in pairwise(hertz))
 
 
-def taper(signal: np.ndarray, share: float) -> np.ndarray:
-    """A copy in single precision, faded in and out over this share of its length."""
-    n = signal.shape[-1]
-    ramp = np.sin(np.linspace(0, np.pi / 2, int(n * share))) ** 2
-    tapered = signal.astype(np.float32)
-    tapered[..., : len(ramp)] *= ramp
-    tapered[..., n - len(ramp) :] *= ramp[::-1]
-    return tapered
+def point_names(axis: str, positions: np.ndarray) -> tuple[str, ...]:
+    """Of points on an axis in "Hz" or in "order"."""
+    return _point_names(axis, tuple(positions.tolist()))
 
 
-def band_sums(power: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    """Sum (channels, bins) between edges given in bins; bin i reaches from i − ½ to i + ½."""
-    total = np.cumsum(power, axis=-1, dtype=float)
-    upper = np.arange(power.shape[-1]) + 0.5
-    return np.diff([np.interp(edges, upper, row) for row in total])
-
-
-def band_envelope(spectrum: np.ndarray, low: float, high: float) -> np.ndarray:
-    """The instantaneous power between two bins, sampled evenly over the spectrum's period."""
-    band = spectrum[:, round(low) : max(round(high), round(low) + 3)]
-    width = band.shape[-1]
-    # Soft edges keep an impact short, and a strong neighbouring resonance out.
-    soft = np.sin((np.arange(width, dtype=np.float32) + 0.5) * (np.pi / width))
-    analytic = fft.ifft(band * soft, fft.next_fast_len(3 * width // 2 + 50), norm="forward")
-    return analytic.real**2 + analytic.imag**2
+@lru_cache
+def _point_names(axis: str, positions: tuple[float, ...]) -> tuple[str, ...]:
+    return tuple(f"{x:.3g} Hz" if axis == "Hz" else f"order {x:.3g}" for x in positions)

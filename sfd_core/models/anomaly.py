@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from sfd_core.features.schema import REPETITIONS, Features, Schema
+from sfd_core.features.schema import REPETITIONS, Schema
 from sfd_core.models.inspection import TREND_ERROR
 from sfd_core.models.limits import Prior, upper_limit
-from sfd_core.models.reference import HealthyReference, decibels
+from sfd_core.models.reference import Departure, HealthyReference
 from sfd_core.storage.codec import stored
 
 _BAND = Prior(0, 2.0, 2.5)
@@ -38,14 +38,13 @@ class Anomaly:
     @classmethod
     def fit(
         cls,
-        healthy: Features,
-        rise: np.ndarray,
+        healthy: Departure,
         units: int,
         reference: HealthyReference,
         schema: Schema,
         risk: float,
     ) -> Self:
-        """From the rises of held-out healthy units."""
+        """From held-out healthy units."""
         columns = schema.columns(
             "spectrum", "noise floor", "envelope level", "residual", *REPETITIONS
         )
@@ -53,7 +52,7 @@ class Anomaly:
         of_units, of_speeds = (np.where(power, _BAND[at], _IMPACTS[at]) for at in (1, 2))
         of_speeds[np.isin(columns, schema.columns("spectrum", "residual"))] = _MOVED_LINES
         of_units[np.isin(columns, schema.columns("residual"))] = _TOOTH_ERRORS
-        x, offsets = rise[:, columns], reference.offsets[:, columns]
+        x, offsets = healthy.rise[:, columns], reference.offsets[:, columns]
         reach = 4 * np.maximum(1.4826 * np.median(np.abs(x), axis=0), of_units)
         squares = np.clip(x, -reach, reach) ** 2
         assumed = of_units**2 / units + np.where(power, _LEAST_SPREAD, 0.8) ** 2
@@ -62,25 +61,21 @@ class Anomaly:
         masked = ~np.isin(columns, schema.columns("envelope level", "residual"))
         # A new unit has no say in the spread, so neither may the unit that is measured here.
         of_the_others = np.sqrt((squares.sum(axis=0) - squares) / max(len(x) - 1, 1) + assumed)
-        distances = _distance(_over_mask(rise, healthy, columns, masked) / of_the_others)
+        distances = _distance(_over_mask(healthy, columns, masked) / of_the_others)
         logs = np.log(np.maximum(distances, 1))
         bound = np.exp(upper_limit(logs, units, risk, _LOG_DISTANCE)[0])
         limit = float(np.clip(_LONG_TAIL * bound, *_LIMITS))
         return cls(columns, spread, between, masked, limit, float(np.median(distances)) / limit)
 
-    def sigmas(
-        self, rise: np.ndarray, features: Features, reference: HealthyReference
-    ) -> np.ndarray:
+    def sigmas(self, departure: Departure) -> np.ndarray:
         """(windows, watched columns) in the standard deviations of healthy units at that speed."""
-        new, beyond = (each[:, None] for each in reference.novelty(features))
-        unsure = np.hypot(new, beyond * TREND_ERROR) * self.between_speeds
-        return _over_mask(rise, features, self.columns, self.masked) / np.hypot(self.spread, unsure)
+        unsure = np.hypot(departure.new, departure.beyond * TREND_ERROR)[:, None]
+        spread = np.sqrt(self.spread**2 + (unsure * self.between_speeds) ** 2)
+        return _over_mask(departure, self.columns, self.masked) / spread
 
-    def deviation(
-        self, rise: np.ndarray, features: Features, reference: HealthyReference
-    ) -> np.ndarray:
+    def deviation(self, departure: Departure) -> np.ndarray:
         """For each window, its distance from healthy; 1 is the limit."""
-        return _distance(self.sigmas(rise, features, reference)) / self.limit
+        return _distance(self.sigmas(departure)) / self.limit
 
 
 def _distance(sigmas: np.ndarray) -> np.ndarray:
@@ -88,11 +83,10 @@ def _distance(sigmas: np.ndarray) -> np.ndarray:
     return np.sort(sigmas)[:, -_STRONGEST:].sum(axis=1) / _STRONGEST
 
 
-def _over_mask(
-    rise: np.ndarray, features: Features, columns: np.ndarray, masked: np.ndarray
-) -> np.ndarray:
+def _over_mask(departure: Departure, columns: np.ndarray, masked: np.ndarray) -> np.ndarray:
     """A band must exceed its healthy neighbours too, as a small change of speed moves lines."""
-    found = decibels(features)[:, columns]
-    expected = found - rise[:, columns]
-    mask = np.maximum.reduce([np.roll(expected, shift, axis=1) for shift in (-1, 0, 1)])
+    found = departure.level.take(columns, axis=1)
+    expected = found - departure.rise.take(columns, axis=1)
+    ring = np.concatenate([expected[:, -1:], expected, expected[:, :1]], axis=1)
+    mask = np.maximum(np.maximum(ring[:, :-2], ring[:, 2:]), expected)
     return found - np.where(masked, mask, expected)

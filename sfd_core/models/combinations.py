@@ -1,6 +1,7 @@
 """The fault sets that can be named, and how likely each is given both kinds of model."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -62,7 +63,7 @@ class Combinations:
         The heads decide how likely a recorded set is at all, and how likely each other set is.
         Among the recorded sets the pairwise models decide, as they do that better.
         """
-        labels = np.column_stack([~self.members.any(axis=1), self.members]).astype(float)
+        labels = self._labels
         if head_logits is None:
             return couple(np.asarray(pair_logits)) @ labels[: self.seen]
         parts = []
@@ -83,5 +84,12 @@ class Combinations:
         return self.prior_penalty + _NEVER_ALONE_PENALTY * (members & ~alone).any(axis=1)
 
     def _log_posterior(self, head_logits: np.ndarray) -> np.ndarray:
-        penalty = np.r_[np.zeros(self.seen), self.penalty_of(self.members[self.seen :])]
-        return head_logits @ self.members.T - penalty
+        return head_logits @ self._labels[:, 1:].T - self._penalties
+
+    @cached_property
+    def _labels(self) -> np.ndarray:
+        return np.column_stack([~self.members.any(axis=1), self.members]).astype(float)
+
+    @cached_property
+    def _penalties(self) -> np.ndarray:
+        return np.r_[np.zeros(self.seen), self.penalty_of(self.members[self.seen :])]

@@ -1,5 +1,6 @@
 """Detectors that need no faulty example: physics says which indicators each damage raises."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
@@ -53,10 +54,10 @@ class Detector:
 
     def __call__(self, rise: np.ndarray) -> np.ndarray:
         """(windows,) from (windows, features), before what spills in is taken off."""
-        total = rise[:, self.columns] @ self.weights
-        if count := int(np.ceil(_RINGING_BANDS * len(self.strongest))):
-            largest = np.sort(rise[:, self.strongest])[:, -count:]
-            total = total + self.strongest_weight * largest.mean(axis=1)
+        total = rise.take(self.columns, axis=1) @ self.weights
+        if count := math.ceil(_RINGING_BANDS * len(self.strongest)):
+            largest = np.sort(rise.take(self.strongest, axis=1))[:, -count:]
+            total = total + self.strongest_weight / count * largest.sum(axis=1)
         return total
 
 

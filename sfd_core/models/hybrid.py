@@ -10,6 +10,7 @@ from sfd_core.features.schema import Features
 from sfd_core.models.anomaly import Anomaly
 from sfd_core.models.inspection import Inspection, Inspector
 from sfd_core.models.recognition import Recogniser
+from sfd_core.models.reference import Departure
 from sfd_core.models.scorers import CalibratedScorer
 from sfd_core.storage.codec import stored
 
@@ -46,8 +47,7 @@ class Head:
 class Signs(NamedTuple):
     """What the heads go by; each has one row a window."""
 
-    rise: np.ndarray
-    """(windows, features) decibels above healthy."""
+    departure: Departure
     inspection: Inspection
     deviation: np.ndarray
     broad: np.ndarray
@@ -68,8 +68,7 @@ class HybridScorer:
     """Whether the broad models stand in for a recogniser, as the parts tell too little."""
 
     def signs(self, features: Features) -> Signs:
-        reference = self.inspector.reference
-        rise = reference.rise(features)
+        departure = self.inspector.reference.compare(features)
         broad, recognised = np.zeros((2, len(features), len(self.heads)))
         if self.broad:
             taught = [head.units > 0 for head in self.heads]
@@ -77,8 +76,11 @@ class HybridScorer:
             broad[:, taught] = self.broad.probabilities(standardised)[:, 1:]
             if self.recogniser:
                 recognised[:, taught] = self.votes(self.recogniser(standardised))
-        deviation = self.anomaly.deviation(rise, features, reference)
-        return Signs(rise, self.inspector.inspect(features, rise), deviation, broad, recognised)
+        inspection, deviation = self.inspector.inspect(departure), self.anomaly.deviation(departure)
+        return Signs(departure, inspection, deviation, broad, recognised)
+
+    def score(self, features: Features) -> np.ndarray:
+        return self.probabilities(self.signs(features))
 
     def votes(self, recognised_sets: np.ndarray) -> np.ndarray:
         assert self.broad

@@ -34,13 +34,14 @@ def fit_hybrid(
     teacher.borrow(detectors)
     reference, rise = teacher.reference, teacher.rise
     inspector = teacher.teach(detectors, np.ones(len(features), bool))
-    inspection = inspector.inspect(features, rise)
+    departure = reference.compare(features)._replace(rise=rise)
+    inspection = inspector.inspect(departure)
     for each in set(examples.fold) - {NEVER_HELD_OUT}:
         rows = examples.fold == each
         without = teacher.teach(detectors, ~rows)
-        inspection.log_odds[rows] = without.inspect(features[rows], rise[rows]).log_odds
+        inspection.log_odds[rows] = without.inspect(departure.rows(rows)).log_odds
     anomaly = Anomaly.fit(
-        features[healthy], rise[healthy], examples.units(healthy), reference, schema, budget / 4
+        departure.rows(healthy), examples.units(healthy), reference, schema, budget / 4
     )
     labels = sorted({*examples.faults, *(label for label in stated if detectors[label])})
     taught = np.isin(labels, examples.faults)
@@ -52,10 +53,7 @@ def fit_hybrid(
     )
     scorer = HybridScorer(inspector, anomaly, heads)
     signs = Signs(
-        rise,
-        inspection,
-        anomaly.deviation(rise, features, reference),
-        *np.zeros((2, *present.shape)),
+        departure, inspection, anomaly.deviation(departure), *np.zeros((2, *present.shape))
     )
     stand_ins = np.zeros((2, 0, len(labels)))
     if examples.faults:
@@ -96,11 +94,11 @@ def _held_out_rises(examples: Examples, schema: Schema) -> tuple[HealthyReferenc
     """The reference, and each row's rise above one that was fitted without the row's unit."""
     features, healthy = examples.features, examples.healthy
     reference = HealthyReference.fit(features[healthy], schema)
-    rise, fold = reference.rise(features), examples.healthy_fold
+    rise, fold = reference.compare(features).rise, examples.healthy_fold
     for each in set(fold[healthy]) - {NEVER_HELD_OUT}:
         held = np.flatnonzero(healthy & (fold == each))
         rest = HealthyReference.fit(features[healthy & (fold != each)], schema)
         # What a new speed costs is allowed for separately, so it must not count as scatter.
-        known_speed = held[rest.novelty(features[held])[0] < 0.5]
-        rise[known_speed] = rest.rise(features[known_speed])
+        departure = rest.compare(features[held])
+        rise[held[departure.new < 0.5]] = departure.rise[departure.new < 0.5]
     return reference, rise

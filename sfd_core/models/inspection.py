@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sfd_core.features.schema import Features
 from sfd_core.models.detectors import Detector
 from sfd_core.models.limits import Prior
-from sfd_core.models.reference import HealthyReference
+from sfd_core.models.reference import Departure, HealthyReference
 from sfd_core.storage.codec import stored
 
 SIGMAS_OF_A_NEW_SPEED = 3.0
@@ -33,11 +32,11 @@ class Inspector:
     reference: HealthyReference
     detectors: tuple[Detector, ...]
 
-    def inspect(self, features: Features, rise: np.ndarray | None = None) -> Inspection:
+    def inspect(self, departure: Departure) -> Inspection:
         """The log-odds are 0 at a limit, which is higher at a speed that no healthy unit ran at."""
-        decibels = self.decibels(self.reference.rise(features) if rise is None else rise)
+        decibels = self.decibels(departure.rise)
         limit, spread, between, prior = self._table
-        new, beyond = (each[:, None] for each in self.reference.novelty(features))
+        new, beyond = departure.new[:, None], departure.beyond[:, None]
         unsure = np.hypot(new * between, beyond * TREND_ERROR * prior)
         widened = limit + np.hypot(limit, SIGMAS_OF_A_NEW_SPEED * unsure) - np.abs(limit)
         log_odds = (

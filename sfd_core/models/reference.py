@@ -1,12 +1,14 @@
 """What healthy units show at a given speed, load and sensor gain, in decibels."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from sfd_core.features.schema import INDICATORS, Features, Schema
 from sfd_core.models.examples import speed_steps
+from sfd_core.models.regression import robust_fit
+from sfd_core.ranks import median
 from sfd_core.storage.codec import stored
 
 _CELL = 0.06  # the widest range of speeds, in their logarithm, that counts as one speed
@@ -14,6 +16,9 @@ _REACH = 0.07  # how far in speed a resonance's effect on a line carries
 _TREND_PRIOR = 0.1  # speeds that vary by less say little about a trend
 _GAIN_MARGIN = 2.0  # dB beyond the healthy units' gains that are still put down to the sensor
 _LOAD_MARGIN = 0.5  # the same for load, in standard deviations
+# By how many dB the whole machine, and one mesh, may be quieter than in the quietest healthy unit,
+# and by how many more if that is the only one. One mesh differs more between units.
+_QUIETER, _QUIETER_THAN_ONE = (1.5, 1.0), (4.0, 6.0)
 _ROWS_A_FACTOR, _MOST_FACTORS = 5, 2
 _UNSEEN_SPREAD = 2.0  # dB; it counts as one more recording, so one alone has a spread too
 _USUAL_OFFSET = 2.0  # dB; it counts as one more speed
@@ -23,6 +28,25 @@ _STRAY = 4.0  # robust standard deviations; one faulty unit labelled healthy mus
 
 def decibels(features: Features) -> np.ndarray:
     return 10 * np.log10(np.maximum(features.values, np.float32(1e-36)))
+
+
+class Departure(NamedTuple):
+    """How windows differ from healthy ones. The first four are (windows, features) in decibels."""
+
+    level: np.ndarray
+    expected: np.ndarray
+    """What a healthy unit shows at that speed, and at a load and gains that some of them had."""
+    above_speed: np.ndarray
+    """Above the average healthy unit at that speed, whatever its load and gains."""
+    rise: np.ndarray
+    """Above a healthy unit whose load and gains may lie a little beyond those of any that ran."""
+    new: np.ndarray
+    """(windows,) how new the speed is, from 0 to 1."""
+    beyond: np.ndarray
+    """(windows,) how far the speed lies beyond the known ones, in its logarithm."""
+
+    def rows(self, rows: np.ndarray | list[int]) -> "Departure":
+        return Departure(*(each[rows] for each in self))
 
 
 @stored("reference")
@@ -49,10 +73,12 @@ class HealthyReference:
     """(3, factors): the lowest and the highest among healthy units, and a margin."""
     spread: np.ndarray
     """(features,) how much healthy units differ besides."""
-    sweeps: tuple[float, float] = (0, 0)
+    sweeps: tuple[float, float]
     """The least and the most that the speed varied within a healthy window."""
-    quietest: float = -np.inf
-    """The lowest level, in dB above the average, that a healthy unit is expected to have."""
+    sources: np.ndarray
+    """(sources, features) weights that give the level of the whole machine, and of each mesh."""
+    quietest: np.ndarray
+    """The lowest of each level, in dB above the average, that a healthy unit may have."""
 
     @classmethod
     def fit(cls, healthy: Features, schema: Schema) -> Self:
@@ -74,25 +100,39 @@ class HealthyReference:
         anchors = anchors[schema.is_power[anchors]]
         channel = schema.channel
         gains = (channel == np.unique(channel[anchors])[:, None]) * schema.is_power * 1.0
-        bare = cls(
-            speeds, centre, slope, offsets, anchors, np.ones(len(anchors)), gains, gains[:0], centre
+        sweeps, sources = (
+            (healthy.sweep.min(), healthy.sweep.max()),
+            _sources(schema, anchors, centre),
         )
-        rest = values - bare._at_speed(speed)
+        bare = cls(
+            speeds,
+            centre,
+            slope,
+            offsets,
+            anchors,
+            np.ones(len(anchors)),
+            gains,
+            gains[:0],
+            centre,
+            sweeps,
+            sources,
+            centre,
+        )
+        rest = values - bare._at_speed(speed, bare._nearness(speed))
         bare = replace(bare, anchor_spread=np.hypot(rest[:, anchors].std(axis=0), 0.5))
         loadings = np.vstack([gains, bare._load_loadings(rest)])
         found = replace(bare, loadings=loadings)._factors(rest)
         margin = np.where(np.arange(len(loadings)) < len(gains), _GAIN_MARGIN, _LOAD_MARGIN)
         low, high = np.quantile(found, [0.02, 0.98], axis=0, method="nearest")
         spread = np.hypot((rest - found @ loadings).std(axis=0), _UNSEEN_SPREAD / len(rest) ** 0.5)
-        factor_range = np.array([low, high, margin])
-        quietest = np.quantile(bare._loudness(rest), 0.02, method="nearest")
+        quietest = np.quantile(rest @ sources.T, 0.02, axis=0, method="nearest")
+        quieter = np.add(_QUIETER, np.divide(_QUIETER_THAN_ONE, len(rest) ** 0.5))
         return replace(
             bare,
             loadings=loadings,
-            factor_range=factor_range,
+            factor_range=np.array([low, high, margin]),
             spread=spread,
-            sweeps=(healthy.sweep.min(), healthy.sweep.max()),
-            quietest=float(quietest - _GAIN_MARGIN * (0.75 + 2 / len(rest) ** 0.5)),
+            quietest=quietest - quieter.take(range(len(sources)), mode="clip"),
         )
 
     def refined(self, features: Features, rise: np.ndarray, sound: np.ndarray) -> Self:
@@ -104,42 +144,29 @@ class HealthyReference:
             offsets[at] += total / np.maximum(counts, 1) * (counts >= _FEWEST_TO_BORROW)
         return replace(self, offsets=offsets)
 
-    def rise(self, features: Features, *, lenient: bool = True) -> np.ndarray:
-        """(windows, features): decibels above a healthy unit under the same conditions.
-
-        If `lenient`, its load and gains may lie a little beyond those of any healthy unit.
-        """
-        rest, (low, high, margin) = self.above_speed(features), self.factor_range
-        factors = np.clip(self._factors(rest), low - lenient * margin, high + lenient * margin)
-        return rest - factors @ self.loadings
-
-    def above_speed(self, features: Features) -> np.ndarray:
-        """The same above the average healthy unit at that speed, whatever its load and gain."""
-        return decibels(features) - self._at_speed(_log_speed(features))
-
-    def shortfall(self, features: Features) -> float:
-        """By how many dB a recording is quieter than any healthy unit, as at too light a load."""
-        return float(self.quietest - np.median(self._loudness(self.above_speed(features))))
-
-    def _loudness(self, rest: np.ndarray) -> np.ndarray:
-        """Of the stronger half of the anchors, since the sensor's own noise fills the others."""
-        levels = self.centre[self.anchors]
-        stronger = self.anchors[levels >= np.median(levels)] if len(levels) else self.anchors
-        return rest[:, stronger].sum(axis=1) / max(len(stronger), 1)
-
-    def novelty(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
-        """For each window: how new its speed is, from 0 to 1, and how far beyond the known ones."""
-        speed = _log_speed(features)
+    def compare(self, features: Features) -> Departure:
+        level, speed = decibels(features), _log_speed(features)
+        near = self._nearness(speed)
+        rest, (low, high, margin) = level - self._at_speed(speed, near), self.factor_range
+        factors = self._factors(rest)
+        expected = level - rest + factors.clip(low, high) @ self.loadings
+        rise = rest - factors.clip(low - margin, high + margin) @ self.loadings
         beyond = np.maximum(self.speeds.min() - speed, speed - self.speeds.max()).clip(min=0)
         # A run-up is as new to a model of steady speeds as the speeds at its ends would be.
-        sweep = np.abs(features.sweep - np.clip(features.sweep, *self.sweeps)) / 2
-        near = self._nearness(speed).max(axis=1) * np.exp(-((sweep / _REACH) ** 2))
-        return np.sqrt(1 - near**2), beyond + sweep
+        sweep = np.abs(features.sweep - features.sweep.clip(*self.sweeps)) / 2
+        known = near.max(axis=1) * np.exp(-((sweep / _REACH) ** 2))
+        return Departure(level, expected, rest, rise, np.sqrt(1 - known**2), beyond + sweep)
 
-    def _at_speed(self, speed: np.ndarray) -> np.ndarray:
-        near = self._nearness(speed)
-        local = near @ self.offsets / np.maximum(near.sum(axis=1, keepdims=True), 1)
-        return self.centre + np.outer(speed - self.speeds.mean(), self.slope) + local
+    def shortfall(self, departure: Departure) -> float:
+        """By how many dB a recording is quieter than any healthy unit, as at too light a load.
+
+        Damage can keep up the level of its own mesh, but the load shows in all of them.
+        """
+        return float((self.quietest - median(self.sources @ departure.above_speed.T)).max())
+
+    def _at_speed(self, speed: np.ndarray, near: np.ndarray) -> np.ndarray:
+        local = near / np.maximum(near.sum(axis=1, keepdims=True), 1) @ self.offsets
+        return self.centre + (speed[:, None] - self.speeds.mean()) * self.slope + local
 
     def _nearness(self, speed: np.ndarray) -> np.ndarray:
         gap = (np.abs(speed[:, None] - self.speeds) - _CELL / 3).clip(min=0)
@@ -147,15 +174,8 @@ class HealthyReference:
 
     def _factors(self, rest: np.ndarray) -> np.ndarray:
         """A robust regression, which the few features that a fault raises do not move."""
-        target = rest[:, self.anchors] / self.anchor_spread
-        basis = self.loadings[:, self.anchors] / self.anchor_spread
-        factors, weight = np.zeros((len(rest), len(basis))), np.ones_like(target)
-        pairs = (basis[:, None] * basis).reshape(len(basis) ** 2, len(self.anchors))
-        for _ in range(8 if len(basis) else 0):
-            gram = (weight @ pairs.T).reshape(-1, len(basis), len(basis)) + np.eye(len(basis))
-            factors = np.linalg.solve(gram, ((weight * target) @ basis.T)[..., None])[..., 0]
-            weight = 1 / (1 + (target - factors @ basis) ** 2)
-        return factors
+        target = rest.take(self.anchors, axis=1) / self.anchor_spread
+        return robust_fit(target, self.loadings.take(self.anchors, axis=1) / self.anchor_spread)
 
     def _load_loadings(self, rest: np.ndarray) -> np.ndarray:
         """The principal components of what the gains leave over."""
@@ -166,7 +186,19 @@ class HealthyReference:
 
 
 def _log_speed(features: Features) -> np.ndarray:
-    return np.nan_to_num(np.log(features.rpm.astype(float)))
+    return np.log(np.where(features.rpm > 0, features.rpm, 1), dtype=float)
+
+
+def _sources(schema: Schema, anchors: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    # Of the whole machine only the stronger half counts: the sensor's own noise fills the rest.
+    stronger = anchors[centre[anchors] >= median(centre[anchors])] if len(anchors) else anchors
+    lines = schema.columns("mesh fundamental", "mesh overtones")
+    parts = np.array([schema[at].part for at in lines])
+    groups = [stronger, *(lines[parts == part] for part in np.unique(parts))]
+    weights = np.zeros((len(groups), len(schema)))
+    for row, columns in zip(weights, groups, strict=True):
+        row[columns] = 1 / max(len(columns), 1)
+    return weights
 
 
 def _cells(rpm: np.ndarray, speed: np.ndarray) -> np.ndarray:

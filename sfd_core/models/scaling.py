@@ -84,4 +84,4 @@ class Scaling:
 
     def _speed(self, features: Features) -> np.ndarray:
         ratio = (features.rpm[:, None] + 1) / np.float32(self.typical_rpm + 1)
-        return np.nan_to_num(np.log(ratio))
+        return np.log(np.where(ratio > 0, ratio, 1))  # an unknown speed is the typical one

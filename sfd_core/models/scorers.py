@@ -20,7 +20,8 @@ from sfd_core.storage.codec import stored
 
 def worst_mean(values: np.ndarray, share: float) -> np.ndarray:
     """The mean of the highest `share` of the rows."""
-    return np.sort(values, axis=0)[-math.ceil(share * len(values)) :].mean(axis=0)
+    count = math.ceil(share * len(values))
+    return np.sort(values, axis=0)[-count:].sum(axis=0) / count
 
 
 def label_scores(class_scores: np.ndarray, members: np.ndarray) -> np.ndarray:

@@ -65,7 +65,8 @@ class Teacher:
             if Prior(*detector.prior).single_line and self.examples.faults:
                 sound[:, detector.columns] = ~self.examples.having(suspect)[:, None]
         refined = self.reference.refined(features, self.rise, sound)
-        self.rise = self.rise + refined.above_speed(features) - self.reference.above_speed(features)
+        before, after = (each.compare(features).above_speed for each in (self.reference, refined))
+        self.rise = self.rise + after - before
         self.reference = refined
 
     def teach(self, own: dict[str, tuple[int, ...]], rows: np.ndarray) -> Inspector:

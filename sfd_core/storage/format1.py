@@ -79,7 +79,10 @@ def extractor(old: Tree) -> Tree:
     speed = {"speed plan": _values(old, "rpm_range guessed")} if old["follows_shaft"] else None
     drivetrain = {"drivetrain": [[{"gear pair": pair} for pair in old["gear_pairs"]]]}
     analysis = _values(old, "families window wavelet level")
-    return {"extractor": [{"signal": signal}, *analysis, speed, drivetrain]}
+    removes_hum, removes_knock = False, "floor" in old["families"]
+    return {
+        "extractor": [{"signal": signal}, *analysis, speed, drivetrain, removes_hum, removes_knock]
+    }
 
 
 def packed_features(old: np.ndarray, n_features: int) -> np.ndarray:

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sfd_core.features.entropy import simd
-from sfd_core.features.entropy.simd import WIDTH
+from sfd_core import simd
 from sfd_core.jit import kernel
+from sfd_core.simd import WIDTH
 
 FAR = 64.0  # a distance at which nothing is similar
 _RUN = 64  # terms added in single precision; more would pile up the rounding errors of ties

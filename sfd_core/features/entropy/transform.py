@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sfd_core.features.entropy import simd
+from sfd_core import simd
 from sfd_core.features.entropy.pairs import FAR, far_from
-from sfd_core.features.entropy.simd import WIDTH
 from sfd_core.jit import kernel
+from sfd_core.simd import WIDTH
 
 _STEP = 0.38  # between nodes: balances the error of the grid against that of the bump's ends
 _NORM = 2 * _STEP / math.sqrt(math.pi)

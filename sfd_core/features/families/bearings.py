@@ -2,18 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import fft
 
+from sfd_core import simd
 from sfd_core.drivetrain.parts import BEARING_DAMAGE, Part
-from sfd_core.features.floor import floor_of, over_floor
-from sfd_core.features.orders import FLOOR_BLOCKS, fast_length
+from sfd_core.features.bands import band_envelopes
+from sfd_core.features.floor import FLOOR_BLOCKS, floor_of
+from sfd_core.features.orders import OrderSpectrum
 from sfd_core.features.schema import Kind
-from sfd_core.features.speed.angle import COMMON_SHAFT_HZ, ShaftAngle
-from sfd_core.features.window import TOP, Curve, Window, band_envelope, needs, taper
+from sfd_core.features.signal import fade, power_of
+from sfd_core.features.speed.angle import COMMON_SHAFT_HZ
+from sfd_core.features.window import TOP, Curve, Window, needs, point_names
 from sfd_core.jit import kernel
+from sfd_core.simd import WIDTH
 
 # Which resonance a bearing rings is not known, so every band is tried.
 _BANDS = [(TOP / 56, TOP / 7), *((TOP * i / 7, TOP * (i + 2) / 7) for i in range(6))]
@@ -25,56 +29,57 @@ _UNMEASURED = 0.04  # added to it where the speed is only stated
 _SHAFT_LINE = 0.75  # half the width of a line in the envelope spectrum, in cycles a window
 _ORDERS_SEARCHED = 1.6, 16.0  # of a shaft; the BPFO and BPFI of nearly all bearings lie between
 _SEARCH_STEP = 1.02
+_RESONANCES_MOVE = 0.02  # in orders, once the speed sweeps by this share
 
 
 @dataclass(frozen=True, eq=False)
 class EnvelopeSpectra:
-    """`level` is (bands × channels, bins): log(1 + power / floor), without the shafts' lines."""
+    """log(1 + power / floor) of each band and channel, without the shafts' lines."""
 
     level: np.ndarray
+    """(groups, bins, WIDTH): the spectra lie side by side, so that a kernel reads many at once."""
     step: float
     """Orders from one bin to the next."""
     slip: float
 
     @classmethod
     def of(cls, window: Window, highest_order: float) -> Self:
-        n = window.vibration.shape[-1]
-        angle = window.angle or ShaftAngle.steady(COMMON_SHAFT_HZ / window.sample_rate, n)
-        spectrum, turns = _without_lines(window, angle), float(np.ptp(angle.turns))
-        bins, kept = spectrum.shape[-1] - 1, fast_length(2 * highest_order * turns + 32) // 2
-        envelopes = []
-        for low, high in _BANDS:
-            envelope = band_envelope(spectrum, low * bins, high * bins)
-            envelope = np.minimum(envelope / (envelope.mean(-1, keepdims=True) + 1e-30), _KNOCK)
-            lines = fft.rfft(envelope)[:, : kept + 1]
-            lines[:, 0] = 0
-            envelopes.append(fft.irfft(lines, 2 * kept))
-        power = np.abs(fft.rfft(taper(np.vstack(envelopes), 0.15), 4 * kept)) ** 2
-        step = 0.5 / turns
-        # A narrow band has no envelope at high orders, and its rounding noise must not count.
-        ratio = over_floor(
-            power + 1e-4 * power.mean(axis=-1, keepdims=True), max(int(2 / step), 40)
+        angle = window.angle
+        spectrum = _without_lines(_steady_spectrum(window))
+        bins = spectrum.shape[-1] - 1
+        turns = (
+            window.orders.bins_an_order
+            if angle
+            else 2 * bins * COMMON_SHAFT_HZ / window.sample_rate
         )
-        orders = np.arange(ratio.shape[-1]) * step
-        for shaft in window.drivetrain.shaft_orders if window.angle else ():
+        kept, step = int(2 * highest_order * turns) + 32, 0.5 / turns
+        envelopes = band_envelopes(spectrum, [(a * bins, b * bins) for a, b in _BANDS], kept)
+        padded = _limited(envelopes.reshape(-1, size := envelopes.shape[-1]))
+        fade(padded[:, :size], 0.15)
+        power = power_of(fft.rfft(padded)[:, :kept])
+        # A narrow band has no envelope at high orders, and its rounding noise must not count.
+        power += 1e-4 * power.mean(axis=-1, keepdims=True) + 1e-30
+        power /= floor_of(power, max(int(2 / step), 40))
+        level = np.zeros((-(-len(power) // WIDTH), kept, WIDTH), np.float32)
+        for first, group in zip(range(0, len(power), WIDTH), level, strict=True):
+            rows = power[first : first + WIDTH] + 1
+            group[:, : len(rows)] = np.log(rows, out=rows).T
+        orders = np.arange(kept) * step
+        for shaft in window.drivetrain.shaft_orders if angle else ():
             if shaft * turns > 4 * _SHAFT_LINE:  # or its lines would cover most of the spectrum
-                off = np.abs(orders - shaft * np.round(orders / shaft))
-                ratio[:, off * turns < _SHAFT_LINE] = 1
-        measured = angle.source not in ("stated", "training")
-        return cls(np.log1p(ratio), step, _SLIP + (0 if measured else _UNMEASURED))
+                off = np.abs(orders - shaft * np.rint(orders / shaft))
+                level[:, off * turns < _SHAFT_LINE] = np.log(2)
+        measured = angle and angle.source not in ("stated", "training")
+        return cls(level, step, _SLIP + (0 if measured else _UNMEASURED))
 
     def repetition(self, orders: np.ndarray, modulation: float = 0) -> np.ndarray:
-        """For each order, its harmonics' mean power over the floor, in the best band.
+        """For each order, rising, its harmonics' mean power over the floor in the best band.
 
         `modulation` is the order at which the impacts swell and fade, which gives sidebands.
         """
         first = (orders * (1 - self.slip) / self.step).astype(int)
         last = (orders * (1 + self.slip) / self.step).astype(int) + 1
-        scores = _harmonic_scores(
-            self.level, first.min(), last.max(), round(modulation / self.step)
-        )
-        spans = np.column_stack([first, last + 1]).ravel()
-        return np.exp(np.maximum.reduceat(np.append(scores, 0), spans)[::2])
+        return np.exp(_harmonic_scores(self.level, first, last, round(modulation / self.step)))
 
 
 @needs("speed if known")
@@ -99,9 +104,8 @@ def bearing_impacts(window: Window) -> Iterator[Curve]:
     for title, low, high, swell in searches:
         orders = np.exp(np.arange(np.log(low), np.log(high), np.log(_SEARCH_STEP)))
         axis = ("order", orders) if window.angle else ("Hz", orders * COMMON_SHAFT_HZ)
-        points = [f"order {x:.3g}" if window.angle else f"{x:.3g} Hz" for x in axis[1]]
         kind: Kind = "modulated repetition" if swell else "repetition"
-        yield Curve(title, points, spectra.repetition(orders, swell), False, axis, kind)
+        yield Curve(title, point_names(*axis), spectra.repetition(orders, swell), False, axis, kind)
 
 
 def modulation(part: Part, window: Window) -> float:
@@ -111,35 +115,78 @@ def modulation(part: Part, window: Window) -> float:
     return part.shaft_order if part.damage == "inner" else 0
 
 
-def _without_lines(window: Window, angle: ShaftAngle) -> np.ndarray:
+def _steady_spectrum(window: Window) -> np.ndarray:
+    if not window.angle:
+        return window.spectrum
+    if window.angle.sweep < _RESONANCES_MOVE:
+        return window.orders.steady
+    # Resonances stand still in frequency and not in order, so they are taken out first.
+    floor = floor_of(power_of(window.spectrum), window.spectrum.shape[-1] // FLOOR_BLOCKS)
+    flat = fft.irfft(window.spectrum * (floor + (1e-9 * floor.max() + 1e-36)) ** -0.5)
+    return OrderSpectrum.of(flat, window.angle).steady
+
+
+def _without_lines(spectrum: np.ndarray) -> np.ndarray:
     """A flat order spectrum without the gears' lines. A bearing's impacts slip, and so remain."""
-    # Resonances stand still in frequency and gear lines in order, so each is removed there.
-    width = window.spectrum.shape[-1] // FLOOR_BLOCKS
-    floor = floor_of(np.abs(window.spectrum) ** 2, width)
-    flat = fft.irfft(window.spectrum / np.sqrt(floor + 1e-9 * floor.max() + 1e-36))
-    spectrum = fft.rfft(taper(angle.warp(flat, fast_length(np.ptp(angle.positions))), 1 / 64))
-    power = np.abs(spectrum) ** 2
-    floor = floor_of(power, width) + 1e-30
-    nearby = (power + np.roll(power, 1, axis=-1) + np.roll(power, -1, axis=-1)) / 3
-    return spectrum / (np.sqrt(floor) * np.maximum(nearby / (_LINE * floor), 1))
+    power = power_of(spectrum)
+    floor = floor_of(power, spectrum.shape[-1] // FLOOR_BLOCKS)
+    floor += 1e-9 * floor.max() + 1e-36
+    nearby = power.copy()
+    nearby[:, 1:] += power[:, :-1]
+    nearby[:, :-1] += power[:, 1:]
+    return spectrum * (np.sqrt(floor) / np.maximum(nearby / (3 * _LINE), floor))
 
 
 @kernel
-def _harmonic_scores(level: np.ndarray, first: int, last: int, sideband: int) -> np.ndarray:
-    """For each bin, the mean level at its first three harmonics, in the row where that is best."""
-    scores, found = np.zeros(last + 1), np.empty(_HARMONICS)
-    end = level.shape[1] - 1
-    for row in level:
-        for at in range(first, last + 1):
-            for h in range(_HARMONICS):
-                total = 0.0
-                for offset in (-sideband, 0, sideband):
-                    centre = min(max((h + 1) * at + offset, 1), end - 1)
-                    peak = max(row[centre - 1], row[centre], row[centre + 1]) if h else row[centre]
-                    total += peak
-                found[h] = total / 3
+def _limited(envelopes: np.ndarray) -> np.ndarray:
+    """Each over its mean, cut off at `_KNOCK`, centred on 0, and followed by as many zeros."""
+    rows, size = envelopes.shape
+    padded = np.zeros((rows, 2 * size), np.float32)
+    for row in range(rows):
+        envelope, limited, total, left = envelopes[row], padded[row], np.float32(0), np.float32(0)
+        for at in range(size):
+            total += envelope[at]
+        scale = np.float32(size / (total + 1e-30))
+        for at in range(size):
+            limited[at] = min(envelope[at] * scale, np.float32(_KNOCK))
+            left += limited[at]
+        for at in range(size):
+            limited[at] -= left / np.float32(size)
+    return padded
+
+
+@kernel
+def _harmonic_scores(
+    level: np.ndarray, first: np.ndarray, last: np.ndarray, sideband: int
+) -> np.ndarray:
+    """For each span of bins, the mean level at three harmonics, in the best bin and spectrum."""
+    end = level.shape[1] - 2
+
+    def peak(spectra: np.ndarray, centre: int, reach: int) -> Any:
+        at = min(max(centre, 1), end) * WIDTH
+        beside = simd.load(spectra, at - reach * WIDTH), simd.load(spectra, at + reach * WIDTH)
+        return simd.maximum(simd.load(spectra, at), simd.maximum(*beside))
+
+    def line(spectra: np.ndarray, centre: int, reach: int) -> Any:
+        below = peak(spectra, centre - sideband, reach)
+        above = peak(spectra, centre + sideband, reach)
+        return simd.add(peak(spectra, centre, reach), simd.add(below, above))
+
+    scores = np.zeros(last[-1] + 1)
+    for group in range(len(level)):
+        spectra = level[group]
+        for at in range(first[0], last[-1] + 1):
+            one, two, three = (
+                line(spectra, at, 0),
+                line(spectra, 2 * at, 1),
+                line(spectra, 3 * at, 1),
+            )
             # One harmonic alone may belong to another fault: 3 × BPFO is often close to 2 × BPFI.
-            most = max(found[0], min(found[1], found[2]))
-            score = (found[0] + min(found[1], most) + min(found[2], most)) / 3
-            scores[at] = max(scores[at], score)
-    return scores
+            most = simd.maximum(one, simd.minimum(two, three))
+            total = simd.add(one, simd.add(simd.minimum(two, most), simd.minimum(three, most)))
+            scores[at] = max(scores[at], simd.largest(total) / 9)
+    best = np.zeros(len(first))
+    for span in range(len(first)):
+        for at in range(first[span], last[span] + 1):
+            best[span] = max(best[span], scores[at])
+    return best

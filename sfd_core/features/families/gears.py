@@ -1,18 +1,26 @@
 """Features of each gear, from its time-synchronous average (TSA)."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 
 import numpy as np
 from scipy import fft
 
 from sfd_core.errors import RecordingError
+from sfd_core.features.bands import band_envelopes
+from sfd_core.features.signal import power_of
 from sfd_core.features.tsa import split_tsa
-from sfd_core.features.window import TOP, Curve, Window, band_envelope, needs
+from sfd_core.features.window import TOP, Curve, Window, band_names, needs
+from sfd_core.ranks import median
+
+Bands = list[tuple[float, float]]
 
 _HARMONICS = 12
-_SIDEBANDS = (1, 2, 3)
-_EDGES = (0, *(TOP * 2.0 ** np.arange(-5, 0.1, 0.5)))  # a band spans two of these half octaves
+_K = np.arange(1, _HARMONICS + 1)
+_HARMONIC_NAMES = [f"harmonic {k}" for k in _K]
+_SIDEBAND_NAMES = [f"mesh {name}" for name in _HARMONIC_NAMES]
+_SIDEBANDS = np.arange(1, 4)
+_EDGES = [0, *(TOP * 2.0 ** np.arange(-5, 0.1, 0.5)).tolist()]
+_BANDS: Bands = list(zip(_EDGES, _EDGES[2:], strict=False))  # an octave each, half an octave apart
 _OCTAVES = TOP * np.array([0, 1 / 8, 1 / 4, 1 / 2, 1])
 _RANKS = np.array([0, 0.3, 0.6, 0.8, 0.92, 0.98, 1])
 _RANK_NAMES = (
@@ -27,6 +35,16 @@ _IMPACT = 1.5  # a tooth with more than this times the median tooth's energy hol
 @needs("speed", "gears")
 def gear_averages(window: Window) -> Iterator[Curve]:
     """Split each mesh into its average tooth, each gear's TSA, and the residual."""
+    return _gear_averages(window, [_BANDS])
+
+
+@needs("speed", "gears")
+def gear_averages_band_by_band(window: Window) -> Iterator[Curve]:
+    """With each band's envelope at a rate of its own, which is slower. Format 1 models need it."""
+    return _gear_averages(window, [[band] for band in _BANDS])
+
+
+def _gear_averages(window: Window, batches: list[Bands]) -> Iterator[Curve]:
     angle, drivetrain = window.angle, window.drivetrain
     assert angle
     ambiguity = np.full((len(window.vibration), 1), angle.mesh_ambiguity)
@@ -35,14 +53,14 @@ def gear_averages(window: Window) -> Iterator[Curve]:
     )
     meshes = zip(drivetrain.stages, drivetrain.mesh_orders, strict=True)
     for number, (stage, order) in enumerate(meshes, 1):
-        if np.ptp(angle.turns) * order < (most := max(stage.gears.values())):
+        if angle.total_turns * order < (most := max(stage.gears.values())):
             rpm = angle.turns_per_sample * 60 * window.sample_rate
             raise RecordingError(
                 f"at {rpm:,.0f} rpm it is too short for one turn of the {most}-tooth gear"
             )
         samples_per_tooth = 1 / (angle.turns_per_sample * order)
         points = fft.next_fast_len(max(int(samples_per_tooth) + 1, 2 * _HARMONICS + 8), real=True)
-        average_tooth, residual = split_tsa(angle.resample(window.vibration, order, points), 1)
+        average_tooth, residual = split_tsa(angle.resample(window.signal.samples, order, points), 1)
         yield _mesh_harmonics(number, average_tooth[:, 0])
         energies = _tooth_energies(residual, samples_per_tooth)
         usual = energies.mean(axis=1)
@@ -51,19 +69,18 @@ def gear_averages(window: Window) -> Iterator[Curve]:
             tsa, residual = split_tsa(residual, teeth)
             energy_tsa, energies = split_tsa(energies, teeth)
             title, gear = f"stage {number} {role} gear ({teeth} teeth)", f"stage{number}.{role}"
-            yield from _tooth_levels(title, gear, tsa, window, samples_per_tooth)
+            yield from _tooth_levels(title, gear, tsa, window, samples_per_tooth, batches)
             yield from _sidebands(title, gear, tsa)
             yield from _knocks(title, gear, energy_tsa, usual, window)
 
 
 def _mesh_harmonics(stage: int, average_tooth: np.ndarray) -> Curve:
-    k = np.arange(1, _HARMONICS + 1)
-    power = np.abs(fft.rfft(average_tooth, norm="forward")[:, k]) ** 2
+    power = power_of(fft.rfft(average_tooth, norm="forward")[:, _K])
     return Curve(
         f"stage {stage} mesh harmonics",
-        [f"harmonic {i}" for i in k],
+        _HARMONIC_NAMES,
         power,
-        axis=("mesh harmonic", k),
+        axis=("mesh harmonic", _K),
         kind="mesh harmonics",
         part=f"stage{stage}.wear",
     )
@@ -71,7 +88,7 @@ def _mesh_harmonics(stage: int, average_tooth: np.ndarray) -> Curve:
 
 def _tooth_energies(residual: np.ndarray, samples_per_tooth: float) -> np.ndarray:
     """(channels, engagements, octaves)."""
-    power = np.abs(fft.rfft(residual, norm="forward")) ** 2
+    power = power_of(fft.rfft(residual, norm="forward"))
     return np.add.reduceat(power, (_OCTAVES * samples_per_tooth / 2).astype(int), axis=-1)[..., :-1]
 
 
@@ -79,39 +96,43 @@ def _knocks(
     title: str, gear: str, energies: np.ndarray, usual: np.ndarray, window: Window
 ) -> Iterator[Curve]:
     """By how much the loudest teeth stand out. Unlike an averaged waveform, it keeps rattle."""
-    ranked = np.sort(energies, axis=1)[:, ::-1]
-    excess = np.abs(ranked - np.median(ranked, axis=1, keepdims=True)) + 0.01 * usual[:, None]
-    bands = [window.hertz(low, high) for low, high in pairwise(_OCTAVES.tolist())]
+    ranked, typical = np.sort(energies, axis=1)[:, ::-1], median(energies.swapaxes(1, 2))
+    excess = np.abs(ranked - typical[:, None]) + 0.01 * usual[:, None]
+    bands = band_names(tuple(_OCTAVES.tolist()), window.sample_rate)
     for rank, name in {0: "loudest", 1: "second loudest", 3: "fourth loudest"}.items():
         name, values = f"{title}, knock of the {name} tooth", excess[:, rank % ranked.shape[1]]
         yield Curve(name, bands, values, kind="residual", part=f"{gear}.tooth")
 
 
 def _tooth_levels(
-    title: str, gear: str, tsa: np.ndarray, window: Window, samples_per_tooth: float
+    title: str,
+    gear: str,
+    tsa: np.ndarray,
+    window: Window,
+    samples_per_tooth: float,
+    batches: list[Bands],
 ) -> Iterator[Curve]:
     """In each band, the energy from the quietest teeth to the loudest: is the damage local?"""
     channels, teeth, _ = tsa.shape
     spectrum = fft.rfft(tsa.reshape(channels, -1), norm="forward")
     nyquist = teeth * samples_per_tooth / 2
-    for low, high in zip(_EDGES, _EDGES[2:], strict=False):
-        ranked = np.sort(band_envelope(spectrum, low * nyquist, high * nyquist))
-        edges = (_RANKS * ranked.shape[-1]).astype(int)
-        levels = np.add.reduceat(ranked, edges[:-1], axis=-1) / np.diff(edges)
-        name = f"{title}, once-a-turn pattern at {window.hertz(low, high)}"
-        yield Curve(name, _RANK_NAMES, levels, kind="residual", part=f"{gear}.tooth")
+    for bands in batches:
+        envelopes = band_envelopes(spectrum, [(a * nyquist, b * nyquist) for a, b in bands])
+        edges = (_RANKS * envelopes.shape[-1]).astype(int)
+        levels = np.add.reduceat(np.sort(envelopes), edges[:-1], axis=-1) / (edges[1:] - edges[:-1])
+        for band, values in zip(bands, levels, strict=True):
+            name = f"{title}, once-a-turn pattern at {window.hertz(*band)}"
+            yield Curve(name, _RANK_NAMES, values, kind="residual", part=f"{gear}.tooth")
 
 
 def _sidebands(title: str, gear: str, tsa: np.ndarray) -> Iterator[Curve]:
     """Modulation of each mesh harmonic once, twice and three times a turn."""
     channels, teeth, _ = tsa.shape
     # An impact would raise every sideband, so the teeth that hold one are turned down.
-    energy = (tsa**2).sum(axis=(0, 2))
-    gain = np.minimum(1, _IMPACT * np.median(energy) / (energy + 1e-36))
-    lines = np.abs(fft.rfft((tsa * gain[:, None]).reshape(channels, -1), norm="forward")) ** 2
-    k = np.arange(1, _HARMONICS + 1)
-    names = [f"mesh harmonic {i}" for i in k]
-    for offset in _SIDEBANDS:
-        power = lines[:, k * teeth - offset] + lines[:, k * teeth + offset]
+    energy = np.vecdot(tsa, tsa).sum(axis=0)
+    gain = np.minimum(1, _IMPACT * median(energy) / (energy + 1e-36))
+    lines = power_of(fft.rfft((tsa * gain[:, None]).reshape(channels, -1), norm="forward"))
+    power = lines[:, _K * teeth - _SIDEBANDS[:, None]] + lines[:, _K * teeth + _SIDEBANDS[:, None]]
+    for offset, values in zip(_SIDEBANDS.tolist(), power.swapaxes(0, 1), strict=True):
         name = f"{title}, ±{offset}× sidebands"
-        yield Curve(name, names, power, kind="sidebands", part=f"{gear}.runout")
+        yield Curve(name, _SIDEBAND_NAMES, values, kind="sidebands", part=f"{gear}.runout")

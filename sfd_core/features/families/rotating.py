@@ -3,24 +3,34 @@
 All are read from each shaft's time-synchronous average (TSA), as the lines at its harmonics.
 """
 
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy import fft
 
 from sfd_core.drivetrain.parts import Part
+from sfd_core.features.bands import band_envelopes
 from sfd_core.features.entropy.fuzzy import fuzzy_entropy
-from sfd_core.features.window import TOP, Curve, Window, band_envelope, needs
+from sfd_core.features.schema import Kind
+from sfd_core.features.signal import fast_length, power_of
+from sfd_core.features.window import TOP, Curve, Window, needs
+from sfd_core.jit import kernel
+from sfd_core.ranks import median, quantiles
 
 _MESH_HARMONICS = 10
 _WEAR_HARMONICS = 6
 # Overlapping shares of the recorded band; which resonance a tooth rings is not known.
 _TOOTH_BANDS = np.array([(0, 2), (1, 4), (2, 8), (4, 12), (8, 20), (16, 28)]) / 28
 _SCATTER_BANDS = (0, 2), (1, 4), (3, 8)  # in multiples of the mesh order
-_FAR_SIDEBANDS = np.array([-6, -5, -4, -3, 3, 4, 5, 6])
+_OFFSETS = np.arange(7)  # sidebands on either side of a mesh line; from the third on they are far
 _HEALTHY_SIDEBANDS = 0.01  # of the mesh line's power; every real gear has some runout
+_TOOTH_BAND_NAMES = [f"band {number + 1}" for number in range(len(_TOOTH_BANDS))]
+_OVERTONE_NAMES = [f"harmonic {k + 1}" for k in range(1, _WEAR_HARMONICS)]
+_SCATTER_NAMES = [f"mesh orders {low}–{high}" for low, high in _SCATTER_BANDS]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,41 +47,60 @@ class ShaftLines:
     @classmethod
     def of(cls, window: Window, shaft_order: float) -> Self:
         gears = (p for p in window.drivetrain.parts.values() if p.damage == "tooth")
-        teeth = tuple(_teeth(p) for p in gears if np.isclose(p.shaft_order, shaft_order))
+        teeth = tuple(_teeth(p) for p in gears if math.isclose(p.shaft_order, shaft_order))
         count = max(int(TOP * window.orders.nyquist / shaft_order), max(teeth) + 8) if teeth else 3
-        orders = shaft_order * np.arange(count)
-        lines, between = (window.orders.at(orders + half) for half in (0, shaft_order / 2))
-        return cls(lines, between, window.orders.floor_at(orders), teeth)
+        halves = window.orders.harmonics(shaft_order / 2, 2 * count)
+        floor = window.orders.floor_at(shaft_order * np.arange(count))
+        return cls(halves[:, ::2], halves[:, 1::2], floor, teeth)
 
     @cached_property
     def residual(self) -> np.ndarray:
         """Without the mesh harmonics and their nearest sidebands, which every gear has."""
-        harmonic, residual = np.arange(self.lines.shape[-1]), self.lines.copy()
-        for z in self.teeth:
-            residual[:, np.abs((harmonic + z // 2) % z - z // 2) <= min(2, z // 5)] = 0
-        return residual
+        return self.lines * self._in_residual
 
     @cached_property
-    def whitened_residual(self) -> np.ndarray:
-        """Over the noise floor, so that no resonance drowns a faint click elsewhere."""
-        lines = self.residual / np.sqrt(self.floor)
-        # An impact raises many lines alike, so one that towers over the rest is a stray tone.
-        highest = 2 * np.quantile(np.abs(lines), 0.95, axis=-1, keepdims=True) + 1e-30
-        return lines / np.maximum(np.abs(lines) / highest, 1)
+    def impacts(self) -> np.ndarray:
+        """(bands, 2 × channels, angle): the envelopes of the residual, then of what is between."""
+        both = np.concatenate([self._whitened_residual, self.between * self._whitening])
+        return band_envelopes(both, (_TOOTH_BANDS * both.shape[-1]).tolist())
 
     @cached_property
     def regularity(self) -> np.ndarray:
         """One bad tooth leaves the rest of the turn calm, which lowers the fuzzy entropy."""
-        return np.exp(-fuzzy_entropy(np.fft.irfft(self.whitened_residual), n_jobs=1))
+        turn = fft.irfft(self._whitened_residual, fast_length(2 * self.lines.shape[-1] - 2))
+        return np.exp(-fuzzy_entropy(turn, n_jobs=1))
 
-    def sidebands(self, teeth: int, offsets: np.ndarray | list[int]) -> np.ndarray:
-        """The power (channels, mesh harmonics, offsets) beside this gear's mesh lines."""
-        count = min(max((self.lines.shape[-1] - 8) // teeth, 1), _MESH_HARMONICS)
-        at = teeth * np.arange(1, count + 1)[:, None] + offsets
-        power = np.abs(self.lines[:, at]) ** 2
-        for other in set(self.teeth) - {teeth}:  # the other gear's mesh is no sideband
-            power = np.where((at % other == 0) & (at % teeth != 0), 0, power)
-        return power + self.floor[:, at]
+    @cached_property
+    def sidebands(self) -> dict[int, np.ndarray]:
+        """For each gear, the power (offsets, sides, channels, harmonics) beside its mesh lines."""
+        lines, found = power_of(self.lines), {}
+        for teeth in self.teeth:
+            count = min(max((lines.shape[-1] - 8) // teeth, 1), _MESH_HARMONICS)
+            at = teeth * np.arange(1, count + 1) + np.outer(_OFFSETS, [-1, 1])[..., None]
+            power = lines[:, at]
+            for other in set(self.teeth) - {teeth}:  # the other gear's mesh is no sideband
+                power[:, (at % other == 0) & (at % teeth != 0)] = 0
+            found[teeth] = (power + self.floor[:, at]).transpose(1, 2, 0, 3)
+        return found
+
+    @cached_property
+    def _in_residual(self) -> np.ndarray:
+        harmonic = np.arange(self.lines.shape[-1])
+        away = [(harmonic + (near := min(2, z // 5))) % z > 2 * near for z in self.teeth]
+        return np.logical_and.reduce(away)
+
+    @cached_property
+    def _whitening(self) -> np.ndarray:
+        """Against the noise floor, so that no resonance drowns a faint click elsewhere."""
+        return self._in_residual / np.sqrt(self.floor)
+
+    @cached_property
+    def _whitened_residual(self) -> np.ndarray:
+        lines = self.lines * self._whitening
+        # An impact raises many lines alike, so one that towers over the rest is a stray tone.
+        heights = np.abs(lines)
+        highest = 2 * quantiles(heights, 0.95)[0][:, None] + 1e-30
+        return lines * (highest / np.maximum(heights, highest))
 
 
 @needs("speed")
@@ -83,19 +112,15 @@ def rotating_parts(window: Window) -> Iterator[Curve]:
 
     parts = window.drivetrain.parts.values()
     for part in parts:
-        shaft = lines_of(part)
         if part.damage == "tooth":
-            curves = _tooth(shaft, _teeth(part))
+            yield from _tooth(part, lines_of(part))
         elif part.damage == "runout":
-            curves = _runout(shaft, _teeth(part))
+            yield from _runout(part, lines_of(part))
         elif part.damage == "wear":
             pair = [p for p in parts if p.component.startswith(f"{part.component}.")]
-            curves = _wear({p.component: (lines_of(p), _teeth(p)) for p in pair})
+            yield from _wear(part, {p.component: (lines_of(p), _teeth(p)) for p in pair})
         elif part.damage in ("unbalance", "misalignment"):
-            curves = _shaft(shaft, round(part.order / part.shaft_order))
-        else:
-            continue
-        yield from (replace(c, title=f"{part.name}, {c.title}", part=part.name) for c in curves)
+            yield from _shaft(part, lines_of(part))
 
 
 def _teeth(gear: Part) -> int:
@@ -103,76 +128,85 @@ def _teeth(gear: Part) -> int:
     return round(gear.mesh_order / gear.shaft_order)
 
 
-def _tooth(shaft: ShaftLines, teeth: int) -> Iterator[Curve]:
+def _level(part: Part, kind: Kind, title: str, points: list[str], values: np.ndarray) -> Curve:
+    return Curve(f"{part.name}, {title}", points, values, kind=kind, part=part.name)
+
+
+def _ratio(part: Part, kind: Kind, title: str, points: list[str], values: np.ndarray) -> Curve:
+    return Curve(f"{part.name}, {title}", points, values, False, kind=kind, part=part.name)
+
+
+def _tooth(gear: Part, shaft: ShaftLines) -> Iterator[Curve]:
     """Does one tooth stand out of the residual?"""
-    residual, crests = shaft.whitened_residual, []
-    both = np.vstack([residual, np.where(residual != 0, shaft.between / np.sqrt(shaft.floor), 0)])
-    for low, high in _TOOTH_BANDS * residual.shape[-1]:
-        envelope = band_envelope(both, low, high)
-        width = max(envelope.shape[-1] // teeth // 2, 1)  # half a tooth
-        total = np.cumsum(np.hstack([envelope, envelope[:, :width]]), axis=-1, dtype=float)
-        smooth = total[:, width:] - total[:, :-width] + 1e-30
-        (own, chance), (usual, usual_chance) = (
-            np.split(smooth, 2),
-            np.split(np.median(smooth, axis=-1), 2),
-        )
-        # A stray impact, as from a bad bearing, shows in both alike and so cancels.
-        crests.append(np.maximum(((own - chance).max(axis=-1) + usual_chance) / usual, 1))
-    names = [f"band {number}" for number in range(1, len(crests) + 1)]
-    yield Curve("crest of the residual", names, np.transpose(crests), False, kind="crest")
+    bands, _, angles = shaft.impacts.shape
+    half_a_tooth = max(angles // _teeth(gear) // 2, 1)
+    smooth = _moving_sums(shaft.impacts.reshape(-1, angles), half_a_tooth)
+    smooth = smooth.reshape(bands, 2, -1, angles)
+    # A stray impact, as from a bad bearing, shows in both alike and so cancels.
+    peak, usual = (smooth[:, 0] - smooth[:, 1]).max(axis=-1), median(smooth) + 1e-30
+    crests = np.maximum((peak + usual[:, 1]) / usual[:, 0], 1).T
+    yield _ratio(gear, "crest", "crest of the residual", _TOOTH_BAND_NAMES, crests)
     title, regularity = "regularity of the residual", shaft.regularity[:, None]
-    yield Curve(title, ["by its entropy"], regularity, False, kind="residual entropy")
+    yield _ratio(gear, "residual entropy", title, ["by its entropy"], regularity)
 
 
-def _runout(shaft: ShaftLines, teeth: int) -> Iterator[Curve]:
+def _runout(gear: Part, shaft: ShaftLines) -> Iterator[Curve]:
     """An eccentric gear modulates its mesh once a turn."""
-    mesh, first = shaft.sidebands(teeth, [0])[..., 0], shaft.sidebands(teeth, [-1, 1]).sum(axis=-1)
-    floor = shaft.floor[:, teeth * np.arange(1, mesh.shape[-1] + 1)]
+    teeth = _teeth(gear)
+    mesh, first = shaft.sidebands[teeth][0, 0], shaft.sidebands[teeth][1].sum(axis=0)
+    floor = shaft.floor[:, teeth::teeth][:, : mesh.shape[-1]]
     clear = (first / floor).sum(axis=-1)  # each harmonic counts by how far it stands out
-    ratios = np.column_stack([clear, clear / (mesh / floor).sum(axis=-1)])
+    ratios = np.array([clear, clear / (mesh / floor).sum(axis=-1)]).T
     names = ["over the floor", "against the mesh"]
-    yield Curve("first sidebands", names, ratios, False, kind="modulation")
-    yield Curve("first sidebands", ["level"], _mean(first)[:, None], kind="modulation")
+    yield _ratio(gear, "modulation", "first sidebands", names, ratios)
+    yield _level(gear, "modulation", "first sidebands", ["level"], _mean(first))
 
 
-def _wear(gears: dict[str, tuple[ShaftLines, int]]) -> Iterator[Curve]:
+def _wear(stage: Part, gears: dict[str, tuple[ShaftLines, int]]) -> Iterator[Curve]:
     """Worn flanks raise the mesh harmonics, and no two teeth wear alike."""
     shaft, teeth = next(iter(gears.values()))
-    mesh = shaft.sidebands(teeth, [0])[..., 0]
-    yield Curve("mesh", ["fundamental"], mesh[:, :1], kind="mesh fundamental")
-    harmonics = np.arange(1, _WEAR_HARMONICS)
-    names, recorded = (
-        [f"harmonic {k + 1}" for k in harmonics],
-        np.minimum(harmonics, mesh.shape[1] - 1),
-    )
-    yield Curve("mesh harmonics", names, mesh[:, recorded], kind="mesh overtones")
+    mesh = shaft.sidebands[teeth][0, 0].take(range(_WEAR_HARMONICS), axis=1, mode="clip")
+    yield _level(stage, "mesh fundamental", "mesh", ["fundamental"], mesh[:, :1])
+    yield _level(stage, "mesh overtones", "mesh harmonics", _OVERTONE_NAMES, mesh[:, 1:])
     for gear, (shaft, teeth) in gears.items():
+        last = shaft.residual.shape[-1] - 3
+        bands = [(min(teeth * low, last), teeth * high) for low, high in _SCATTER_BANDS]
         # The median over a turn, so that one bad tooth does not count.
-        edges = np.minimum(
-            teeth * np.array(_SCATTER_BANDS), shaft.residual.shape[-1] - np.array([3, 0])
-        )
-        levels = [np.median(band_envelope(shaft.residual, *band), axis=-1) for band in edges]
-        names = [f"mesh orders {low}–{high}" for low, high in _SCATTER_BANDS]
-        title, values = f"scatter of the {gear.rpartition('.')[2]} teeth", np.transpose(levels)
-        yield Curve(title, names, values + 1e-36, kind="tooth scatter")
+        levels = median(band_envelopes(shaft.residual, bands)).T + 1e-36
+        title = f"scatter of the {gear.rpartition('.')[2]} teeth"
+        yield _level(stage, "tooth scatter", title, _SCATTER_NAMES, levels)
 
 
-def _shaft(shaft: ShaftLines, harmonic: int) -> Iterator[Curve]:
-    power = np.abs(shaft.lines[:, [harmonic]]) ** 2 + 1e-36
-    yield Curve("shaft line", [f"{harmonic}×"], power, kind="shaft line")
+def _shaft(part: Part, shaft: ShaftLines) -> Iterator[Curve]:
+    harmonic = round(part.order / part.shaft_order)
+    power = power_of(shaft.lines[:, harmonic, None]) + 1e-36
+    yield _level(part, "shaft line", "shaft line", [f"{harmonic}×"], power)
     if harmonic == 2 and shaft.teeth:  # a skewed gear is loaded unevenly twice a turn
-        ratio = _mean(np.transpose([_modulation(shaft, teeth, 2) for teeth in shaft.teeth]))
-        names = ["against the far sidebands"]
-        yield Curve("second sidebands", names, ratio[:, None], False, kind="modulation")
+        ratio = _mean(np.hstack([_second_sidebands(shaft.sidebands[z]) for z in shaft.teeth]))
+        yield _ratio(part, "modulation", "second sidebands", ["against the far sidebands"], ratio)
 
 
-def _modulation(shaft: ShaftLines, teeth: int, offset: int) -> np.ndarray:
-    """One pair of sidebands against the far ones, which any local damage would raise alike."""
-    far = 2 * np.median(shaft.sidebands(teeth, _FAR_SIDEBANDS), axis=-1)
-    usual = far + _HEALTHY_SIDEBANDS * shaft.sidebands(teeth, [0])[..., 0]
-    return _mean(shaft.sidebands(teeth, [-offset, offset]).sum(axis=-1) / usual)
+def _second_sidebands(power: np.ndarray) -> np.ndarray:
+    """Against the far ones, which any local damage would raise alike."""
+    far = 2 * median(power[3:].reshape(-1, *power.shape[2:]).transpose(1, 2, 0))
+    return _mean(power[2].sum(axis=0) / (far + _HEALTHY_SIDEBANDS * power[0, 0]))
 
 
 def _mean(power: np.ndarray) -> np.ndarray:
-    """The geometric mean over the last axis, so that no harmonic on a resonance rules it."""
-    return np.exp(np.log(power).mean(axis=-1))
+    """The geometric mean of each row, so that no harmonic on a resonance rules it."""
+    return np.exp(np.log(power).sum(axis=-1, keepdims=True) / power.shape[-1])
+
+
+@kernel
+def _moving_sums(rows: np.ndarray, width: int) -> np.ndarray:
+    """Around the turn: the last values are followed by the first."""
+    sums, count = np.empty_like(rows), rows.shape[1]
+    for row in range(len(rows)):
+        values, total = rows[row], 0.0
+        for at in range(width):
+            total += values[at]
+        for at in range(count):
+            sums[row, at] = total
+            entering = at + width - count * (at + width >= count)
+            total += np.float64(values[entering]) - values[at]
+    return sums

@@ -1,32 +1,43 @@
 """Feature families that need no tooth counts."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 
 import numpy as np
 from scipy import fft
 
+from sfd_core.features.bands import band_envelopes, band_sums
 from sfd_core.features.entropy.fuzzy import fuzzy_entropy
-from sfd_core.features.orders import fast_length
+from sfd_core.features.signal import fast_length, power_of
 from sfd_core.features.speed.angle import COMMON_SHAFT_HZ, ShaftAngle
 from sfd_core.features.wavelets import packet_bands
-from sfd_core.features.window import TOP, Curve, Window, band_envelope, band_sums, needs
+from sfd_core.features.window import TOP, Curve, Window, band_names, needs, point_names
 
 _NARROW_BANDS = TOP * np.r_[np.geomspace(1 / 256, 1 / 8, 21)[:-1], np.linspace(1 / 8, 1, 43)]
 _FLOOR_BANDS = 96
 _WIDE_EDGES = (0, *(TOP * 2.0 ** np.arange(-4, 1)))  # a band spans two of these octaves
 _ORDERS = np.r_[np.arange(0.25, 8.5, 0.5), np.geomspace(8.25, 264, 31)[1:]]
 _ENVELOPE_ORDERS = np.r_[np.geomspace(0.12, 0.9, 9), np.arange(1.1, 8.2, 0.4)]
-_HANN_BINS = 3  # over which a line's power spreads in the order spectrum
+_ENVELOPE_RANKS = {"median": 0.5, "top 10 %": 0.9, "top 1 %": 0.99, "peaks": 0.998}
+_SHORT_BAND = 256  # coefficients, as in a window of the 2023 paper
 
 
 def packet_entropy(window: Window) -> Iterator[Curve]:
     """The papers' features: the fuzzy entropy of each wavelet packet band."""
-    bands = packet_bands(window.vibration, window.wavelet, window.level)
-    edges = np.linspace(0, 1, 2**window.level + 1)
+    yield _entropy(window, window.vibration)
+
+
+def short_packet_entropy(window: Window) -> Iterator[Curve]:
+    """The same of a short stretch in the middle. All of it would double the time of a verdict."""
+    length = _SHORT_BAND * 2**window.level
+    first = max(window.signal.n - length, 0) // 2
+    yield _entropy(window, window.vibration[:, first : first + length])
+
+
+def _entropy(window: Window, vibration: np.ndarray) -> Curve:
+    edges = np.arange(2**window.level + 1) / 2**window.level
     axis = ("Hz", _centres(edges) * window.sample_rate / 2)
-    entropy = fuzzy_entropy(bands, n_jobs=1)
-    yield Curve("fuzzy entropy", _bands(window, edges), entropy, False, axis, "entropy")
+    entropy = fuzzy_entropy(packet_bands(vibration, window.wavelet, window.level), n_jobs=1)
+    return Curve("fuzzy entropy", _bands(window, edges), entropy, False, axis, "entropy")
 
 
 def band_energy(window: Window) -> Iterator[Curve]:
@@ -46,7 +57,7 @@ def noise_floor(window: Window) -> Iterator[Curve]:
     ranked = np.sort(power[:, 1 : 1 + width * _FLOOR_BANDS].reshape(-1, _FLOOR_BANDS, width))
     # The median bin ignores the lines. Times the number of bins, it does not depend on the length.
     floor = ranked[..., width // 2] * bins
-    names = _bands(window, np.linspace(0, TOP, _FLOOR_BANDS + 1))
+    names = _bands(window, np.arange(_FLOOR_BANDS + 1) * (TOP / _FLOOR_BANDS))
     yield Curve("noise floor", names, floor, kind="noise floor")
     quieter = np.sort(floor)[:, : _FLOOR_BANDS // 2].astype(float) + 1e-36
     level = np.exp(np.log(quieter).mean(axis=-1, keepdims=True))
@@ -57,7 +68,7 @@ def noise_floor(window: Window) -> Iterator[Curve]:
 def order_spectrum(window: Window) -> Iterator[Curve]:
     """The spectrum over multiples of the shaft speed, after angular resampling."""
     orders = window.orders
-    yield _order_bands(orders.power / _HANN_BINS, 2 * orders.turns, TOP * orders.nyquist)
+    yield _order_bands(orders.density, orders.bins_an_order, TOP * orders.nyquist)
 
 
 @needs("speed if known")
@@ -71,7 +82,7 @@ def steady_order_spectrum(window: Window) -> Iterator[Curve]:
     """As `order_spectrum`, but at the mean speed. Models of format 1 were trained on it."""
     assert window.angle
     speed, bins = window.angle.turns_per_sample, window.spectrum.shape[-1] - 1
-    yield _order_bands(np.abs(window.spectrum) ** 2, speed * 2 * bins, TOP / 2 / speed)
+    yield _order_bands(power_of(window.spectrum), speed * 2 * bins, TOP / 2 / speed)
 
 
 @needs("speed if known")
@@ -81,12 +92,11 @@ def steady_envelopes(window: Window) -> Iterator[Curve]:
 
 
 def _order_bands(power: np.ndarray, bins_an_order: float, highest_order: float) -> Curve:
-    density = band_sums(power, _ORDERS * bins_an_order) / np.diff(_ORDERS)
+    density = band_sums(power, _ORDERS * bins_an_order) / (_ORDERS[1:] - _ORDERS[:-1])
     last = max(np.count_nonzero(_ORDERS[1:] <= highest_order) - 1, 0)
-    density[:, last:] = density[:, [last]]  # orders out of reach must not look like silence
-    names = [f"order {order:.3g}" for order in _centres(_ORDERS)]
+    density[:, last:] = density[:, last, None]  # orders out of reach must not look like silence
     axis = "order", _centres(_ORDERS)
-    return Curve("order spectrum", names, density, axis=axis, kind="order spectrum")
+    return Curve("order spectrum", point_names(*axis), density, axis=axis, kind="order spectrum")
 
 
 def _envelopes(window: Window, resample_on: ShaftAngle | None) -> Iterator[Curve]:
@@ -96,24 +106,21 @@ def _envelopes(window: Window, resample_on: ShaftAngle | None) -> Iterator[Curve
     else:
         speed = COMMON_SHAFT_HZ / window.sample_rate
         axis = ("Hz", _centres(_ENVELOPE_ORDERS) * COMMON_SHAFT_HZ)
-    names = [f"{axis[0]} {x:.3g}" if window.angle else f"{x:.3g} Hz" for x in axis[1]]
-    shares = np.array([0.5, 0.9, 0.99, 0.998])
+    names, turns = point_names(*axis), resample_on.total_turns if resample_on else speed * 2 * bins
     for low, high in zip(_WIDE_EDGES, _WIDE_EDGES[2:], strict=False):
         band = window.hertz(low, high)
-        envelope = band_envelope(window.spectrum, low * bins, high * bins).astype(float)
-        levels = np.sort(envelope)[:, (shares * envelope.shape[-1]).astype(int)]
-        points = ["median", "top 10 %", "top 1 %", "peaks"]
-        yield Curve(f"envelope of {band}", points, levels, kind="envelope level")
-        kurtosis = (envelope**2).mean(axis=-1) / (envelope.mean(axis=-1) ** 2 + 1e-300)
+        (envelope,) = band_envelopes(window.spectrum, [(low * bins, high * bins)])
+        size, mean = envelope.shape[-1], envelope.mean(axis=-1, keepdims=True) + 1e-36
+        levels = np.sort(envelope)[:, [int(share * size) for share in _ENVELOPE_RANKS.values()]]
+        yield Curve(f"envelope of {band}", [*_ENVELOPE_RANKS], levels, kind="envelope level")
+        envelope /= mean  # or its square could leave the range of single precision
+        kurtosis = np.vecdot(envelope, envelope)[:, None] / size
         title = "envelope kurtosis (2 for noise)"
-        yield Curve(title, [band], kurtosis[:, None], is_power=False, kind="kurtosis")
-        turns = speed * 2 * bins
+        yield Curve(title, [band], kurtosis, is_power=False, kind="kurtosis")
         if resample_on:  # only now: the band was cut in time, where resonances stand still
-            turns = float(np.ptp(resample_on.turns))
             envelope = resample_on.bin_means(envelope, 2 * bins, fast_length(32 * turns))
-        lines = np.abs(fft.rfft(envelope, norm="forward")) ** 2
-        lines[:, 0] = 0
-        repeats = np.sqrt(band_sums(lines, _ENVELOPE_ORDERS * turns))
+        lines = power_of(fft.rfft(envelope, norm="forward"))
+        repeats = np.sqrt(band_sums(lines, _ENVELOPE_ORDERS * turns)) * mean
         title = f"envelope spectrum of {band}"
         yield Curve(title, names, repeats, axis=axis, kind="envelope spectrum")
 
@@ -122,5 +129,5 @@ def _centres(edges: np.ndarray) -> np.ndarray:
     return (edges[1:] + edges[:-1]) / 2
 
 
-def _bands(window: Window, edges: np.ndarray) -> list[str]:
-    return [window.hertz(low, high) for low, high in pairwise(edges.tolist())]
+def _bands(window: Window, edges: np.ndarray) -> tuple[str, ...]:
+    return band_names(tuple(edges.tolist()), window.sample_rate)

@@ -7,13 +7,13 @@ import numpy as np
 from scipy import fft
 
 from sfd_core.drivetrain.components import GearPair
+from sfd_core.features.signal import Signal
 from sfd_core.features.speed.angle import ShaftAngle
 from sfd_core.features.speed.mesh import (
     CLEAR_HARMONICS,
     FEWEST_ENGAGEMENTS,
     angle_from_harmonics,
     angle_from_mesh,
-    whiten,
 )
 from sfd_core.features.tsa import split_tsa
 
@@ -30,13 +30,13 @@ _STAND_IN = 12.0  # teeth, until they are known; it sets how quickly tracking fo
 
 
 def follow(
-    signals: list[np.ndarray],
+    signals: list[Signal],
     mesh_orders: tuple[float, ...],
     speeds: np.ndarray,
     ambiguity: float = _CLEAR,
 ) -> list[ShaftAngle] | None:
     """Each signal's angle, if the gears clearly mesh at about these speeds."""
-    engagements = speeds.min() * min(mesh_orders) * min(signal.shape[-1] for signal in signals)
+    engagements = speeds.min() * min(mesh_orders) * min(signal.n for signal in signals)
     if engagements < FEWEST_ENGAGEMENTS or speeds.max() * max(mesh_orders) > 0.5:
         return None
     angles = [
@@ -48,10 +48,10 @@ def follow(
 
 
 def find_speed(
-    signals: list[np.ndarray], mesh_orders: tuple[float, ...], relative: np.ndarray
+    signals: list[Signal], mesh_orders: tuple[float, ...], relative: np.ndarray
 ) -> float | None:
     """The speed at which the signals mesh, each at that speed times its `relative` one."""
-    slowest = _ENGAGEMENTS_TO_SEARCH / min(s.shape[-1] for s in signals) / min(mesh_orders)
+    slowest = _ENGAGEMENTS_TO_SEARCH / min(s.n for s in signals) / min(mesh_orders)
     fastest = _HIGHEST_MESH / max(mesh_orders)
     if slowest * 2 > fastest:
         return None
@@ -64,7 +64,7 @@ def find_speed(
 
 
 def find_speeds(
-    signals: list[np.ndarray], mesh_orders: tuple[float, ...], sample_rate: float
+    signals: list[Signal], mesh_orders: tuple[float, ...], sample_rate: float
 ) -> np.ndarray | None:
     """The speeds that the signals clearly show, by their meshes or the shaft's harmonics."""
     slowest, fastest = np.divide(_USUAL_SHAFT_HZ, sample_rate)
@@ -87,7 +87,7 @@ def find_speeds(
     )
 
 
-def find_gear_pair(signals: list[np.ndarray], speeds: np.ndarray | None) -> GearPair | None:
+def find_gear_pair(signals: list[Signal], speeds: np.ndarray | None) -> GearPair | None:
     """The driving and the driven teeth of the dominant mesh, if the input shaft drives it.
 
     Without speeds, the smaller gear is taken to drive.
@@ -101,7 +101,7 @@ def find_gear_pair(signals: list[np.ndarray], speeds: np.ndarray | None) -> Gear
         signals, follow(signals, (_STAND_IN,), ratio * relative) or [], strict=True
     ):
         points = int(1 / (_STAND_IN * angle.turns_per_sample)) + 1
-        teeth = angle.resample(fft.irfft(whiten(fft.rfft(signal))), _STAND_IN, points)
+        teeth = angle.resample(signal.flat, _STAND_IN, points)
         engagements.append(teeth - teeth.mean(axis=1, keepdims=True))
     if not (first := _clearest_period(engagements)):
         return None

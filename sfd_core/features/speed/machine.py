@@ -12,6 +12,7 @@ from sfd_core.data.dataset.table import Dataset
 from sfd_core.data.quality import SignalSpec, prepare
 from sfd_core.drivetrain.drivetrain import Drivetrain
 from sfd_core.errors import RecordingError
+from sfd_core.features.signal import Signal
 from sfd_core.features.speed.discovery import find_gear_pair, find_speed, find_speeds, follow
 from sfd_core.features.speed.resolve import SpeedPlan
 from sfd_core.storage.codec import decode, to_json
@@ -72,13 +73,13 @@ def identify_machine(
 
 def _sample(
     dataset: Dataset, rows: pd.DataFrame, spec: SignalSpec
-) -> tuple[list[np.ndarray], np.ndarray]:
+) -> tuple[list[Signal], np.ndarray]:
     """The start of a few recordings of each class, and their stated speeds."""
     signals, rpm = [], []
     each = max(_SAMPLE // rows["faults"].nunique(), 1)
     for row in rows.sort_values("signal_id").groupby("faults").head(each).itertuples():
         with suppress(RecordingError):
             vibration = prepare(dataset.read(row), spec).vibration
-            signals.append(vibration[:, : round(_SAMPLE_SECONDS * spec.sample_rate)].copy())
+            signals.append(Signal(vibration[:, : round(_SAMPLE_SECONDS * spec.sample_rate)].copy()))
             rpm.append(row.rpm)
     return signals, np.array(rpm)

@@ -9,6 +9,7 @@ from sfd_core.data.setup import Tacho
 from sfd_core.drivetrain.drivetrain import Drivetrain
 from sfd_core.errors import RecordingError
 from sfd_core.features.schema import SpeedSource
+from sfd_core.features.signal import Signal
 from sfd_core.features.speed.angle import ShaftAngle
 from sfd_core.features.speed.mesh import (
     CLEAR_HARMONICS,
@@ -39,9 +40,11 @@ class SpeedPlan:
     """Whether it follows sweeps and shaft harmonics. Models of format 1 were trained without."""
 
     def resolve(
-        self, window: Measurement, tacho: Tacho | None, drivetrain: Drivetrain
+        self, window: Measurement, signal: Signal, tacho: Tacho | None, drivetrain: Drivetrain
     ) -> ShaftAngle:
         """The shaft's angle, from the first of these that works. Raises RecordingError.
+
+        `signal` is the window's vibration.
 
         1. The tachometer.
         2. The gear mesh, near the stated speed, or among the trained speeds if none is stated.
@@ -55,13 +58,11 @@ class SpeedPlan:
         slow, fast = (rpm / 60 / window.sample_rate for rpm in bounds)
         if fast > TOP / 2:
             raise RecordingError(f"at {bounds[1]:,.0f} rpm the shaft outruns the sample rate")
-        n = window.vibration.shape[-1]
+        n = signal.n
         audible = [o for o in drivetrain.mesh_orders if FEWEST_ENGAGEMENTS / n < o * slow < TOP / 2]
         if audible or (self.tracks and slow * n > FEWEST_ENGAGEMENTS):
             margin = STATED_ERROR * (1.02 if self.tracks else 1)  # 6 % too low is a factor of 1.064
-            angle = self._from_vibration(
-                window.vibration, (*audible,), slow / margin, fast * margin
-            )
+            angle = self._from_vibration(signal, (*audible,), slow / margin, fast * margin)
             if audible or angle.clarity > CLEAR_HARMONICS:
                 return angle
         if fast > slow * STATED_ERROR:
@@ -70,23 +71,21 @@ class SpeedPlan:
         return ShaftAngle.steady((slow + fast) / 2, n, source)
 
     def _from_vibration(
-        self, vibration: np.ndarray, mesh_orders: tuple[float, ...], slowest: float, fastest: float
+        self, signal: Signal, mesh_orders: tuple[float, ...], slowest: float, fastest: float
     ) -> ShaftAngle:
-        def steady(signal: np.ndarray, slowest: float, fastest: float) -> ShaftAngle:
+        def steady(signal: Signal, slowest: float, fastest: float) -> ShaftAngle:
             if mesh_orders:
                 return angle_from_mesh(signal, mesh_orders, slowest, fastest, self.tracks)
             return angle_from_harmonics(signal, slowest, fastest)
 
-        angle = steady(vibration, slowest, fastest)
+        angle = steady(signal, slowest, fastest)
         if mesh_orders and angle.clarity > _LOCKED and angle.sweep < np.log(STEADY) / 1.5:
             return angle
-        if self.tracks and (
-            sweep := follow_sweep(vibration, mesh_orders or (1,), slowest, fastest)
-        ):
+        if self.tracks and (sweep := follow_sweep(signal, mesh_orders or (1,), slowest, fastest)):
             mean = sweep.turns_per_sample
-            along = steady(sweep.warp(vibration), mean / STEADY, mean * STEADY)
+            along = steady(Signal(sweep.warp(signal.samples)), mean / STEADY, mean * STEADY)
             if along.clarity > max(_CLEARER * angle.clarity, CLEAR_HARMONICS):
-                return sweep.unwarp(along, vibration.shape[-1])
+                return sweep.unwarp(along, signal.n)
         return angle
 
     def _expected_rpm(self, stated: float | None, drivetrain: Drivetrain) -> tuple[float, float]:

@@ -3,11 +3,12 @@
 import numpy as np
 from scipy import fft
 
+from sfd_core.features.signal import Signal, hann, power_of
 from sfd_core.features.speed.angle import ShaftAngle
-from sfd_core.features.speed.mesh import whiten
 from sfd_core.features.speed.ridge import best_ridge
 from sfd_core.features.window import TOP
 from sfd_core.jit import kernel
+from sfd_core.ranks import median
 
 _HARMONICS = 8  # higher ones are smeared while the speed changes
 _PERIODS = 16  # of the lowest order in a frame, which resolves its harmonics
@@ -21,20 +22,19 @@ STEADY = 1.02
 
 
 def follow_sweep(
-    vibration: np.ndarray, orders: tuple[float, ...], slowest: float, fastest: float
+    signal: Signal, orders: tuple[float, ...], slowest: float, fastest: float
 ) -> ShaftAngle | None:
     """A rough angle, from the harmonics of these orders; None if the speed is steady.
 
     At some moment the speed must lie between the two expected ones, in turns per sample.
     """
-    n = vibration.shape[-1]
+    n = signal.n
     frame = fft.next_fast_len(int(_PERIODS / min(orders) / np.sqrt(slowest * fastest)), real=True)
     if n < frame * _FEWEST_FRAMES / 2:
         return None
-    flat = fft.irfft(whiten(fft.rfft(vibration.astype(np.float32), fft.next_fast_len(n, True))))
-    frames = np.lib.stride_tricks.sliding_window_view(flat[:, :n], frame, axis=-1)[:, :: frame // 2]
-    power = (np.abs(fft.rfft(frames * np.hanning(frame).astype("f4"), 2 * frame)) ** 2).sum(axis=0)
-    level = np.log1p(power[:, : int(TOP * frame)] / np.median(power[:, : int(TOP * frame)]))
+    frames = np.lib.stride_tricks.sliding_window_view(signal.flat, frame, axis=-1)[:, :: frame // 2]
+    power = power_of(fft.rfft(frames * hann(frame), 2 * frame)).sum(axis=0)[:, : int(TOP * frame)]
+    level = np.log1p(power / median(power.ravel()))
     level -= level.mean(axis=1, keepdims=True)
 
     speeds = np.exp(np.arange(np.log(slowest / _REACH), np.log(fastest * _REACH), _STEP))

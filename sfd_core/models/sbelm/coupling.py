@@ -4,6 +4,7 @@ Pairs are in the order of `itertools.combinations`; a positive logit favours the
 """
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -39,6 +40,7 @@ def couple(pair_logits: ArrayLike) -> NDArray[np.float64]:
     return scores / scores.sum(axis=1, keepdims=True)
 
 
+@lru_cache(maxsize=4)
 def pair_members(n_pairs: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Two (pairs, classes) indicators: of each pair's first class, and of its second."""
     n_classes = (1 + math.isqrt(1 + 8 * n_pairs)) // 2

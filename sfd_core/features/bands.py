@@ -1,0 +1,67 @@
+"""Bands of a spectrum: their power, and their envelopes."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from scipy import fft
+
+from sfd_core.features.signal import power_of
+from sfd_core.jit import kernel
+
+
+def band_sums(power: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Sum (rows, bins) between edges given in bins; bin i reaches from i − ½ to i + ½.
+
+    The first bin never counts.
+    """
+    return _band_sums(np.ascontiguousarray(power, np.float32), edges)
+
+
+def band_envelopes(
+    spectrum: np.ndarray, bands: Iterable[tuple[float, float]], least: int = 0
+) -> np.ndarray:
+    """The instantaneous power (bands, rows, samples) between each pair of bins.
+
+    It is sampled evenly over the spectrum's period: `least` times, or as the widest band needs.
+    """
+    bins = spectrum.shape[-1]
+    spans = [(round(low), min(max(round(high), round(low) + 3), bins)) for low, high in bands]
+    size = fft.next_fast_len(max(3 * max(end - first for first, end in spans) // 2 + 50, least))
+    shifted = _cut(np.ascontiguousarray(spectrum, np.complex64), np.array(spans), size)
+    return power_of(fft.ifft(shifted, norm="forward", overwrite_x=True))
+
+
+@kernel
+def _band_sums(power: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    rows, bins = power.shape
+    sums = np.empty((rows, len(edges) - 1))
+    for band in range(len(edges) - 1):
+        low = min(max(edges[band] + 0.5, 1), bins)
+        high = min(max(edges[band + 1] + 0.5, 1), bins)
+        first, last = min(int(low), bins - 1), min(int(high), bins - 1)
+        for row in range(rows):
+            total, whole = 0.0, power[row, first:last]
+            for at in range(len(whole)):
+                total += whole[at]
+            ends = (high - last) * power[row, last] - (low - first) * power[row, first]
+            sums[row, band] = max(total + ends, 0)
+    return sums
+
+
+@kernel
+def _cut(spectrum: np.ndarray, spans: np.ndarray, size: int) -> np.ndarray:
+    """Each band, moved to bin 0. Soft edges keep an impact short, and a resonance beside it out."""
+    cut = np.zeros((len(spans), len(spectrum), size), np.complex64)
+    soft = np.empty(size, np.float32)
+    for band in range(len(spans)):
+        first, width = spans[band, 0], spans[band, 1] - spans[band, 0]
+        # Half a sine wave, by the recurrence of its samples.
+        value, twice_cosine = np.sin(np.pi / 2 / width), 2 * np.cos(np.pi / width)
+        previous = -value
+        for at in range(width):
+            soft[at], previous, value = value, value, twice_cosine * value - previous
+        for row in range(len(spectrum)):
+            source, target = spectrum[row, first:], cut[band, row]
+            for at in range(width):
+                target[at] = complex(source[at].real * soft[at], source[at].imag * soft[at])
+    return cut
