@@ -107,10 +107,15 @@ def _add_to_record(record: "Record", judged: "Judged") -> bool:
 def _details(row: dict[str, Any]) -> str:
     from sfd_pipeline.store.entry import findings_text, levels_text
 
-    faults = " + ".join(f"{name} ({row['probabilities'][name]:.2f})" for name in row["faults"])
+    if row["verdict"] in ("pass", "faults"):
+        # The reason's first clause only repeats the verdict, unless it says when a fault shows.
+        first, *remarks = row["reason"].split("; ")
+        faults = " + ".join(f"{name} ({row['probabilities'][name]:.2f})" for name in row["faults"])
+        told = [first if ", from " in first else faults, findings_text(row["findings"]), *remarks]
+    else:
+        told = [row["reason"]]  # it names the findings too
     parts = [
-        faults or ("" if row["verdict"] == "pass" else row["reason"]),
-        findings_text(row["findings"]) if faults else "",  # otherwise the reason names them
+        *told,
         "" if row["severity"] is None else f"severity {row['severity']:.1f} dB",
         levels_text(row["levels"]),
     ]

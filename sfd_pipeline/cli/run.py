@@ -109,6 +109,8 @@ def _print_rates(metrics: dict[str, float]) -> None:
             words.format(metrics[prefix + name])
             for name, words in _RATES.items()
             if prefix + name in metrics
+            # Without faulty units, a model that passes everything would have a perfect F-measure.
+            and (name != "f_measure" or f"{prefix}escape_rate" in metrics)
         ]
         if rates:
             say(f"  {title}: {', '.join(rates)}.")
