@@ -1,4 +1,4 @@
-"""The manual's `python` and `sh` examples run, page by page, and its links lead somewhere."""
+"""The manual's `python` and `sh` examples print what it shows, and its links lead somewhere."""
 
 import doctest
 import os
@@ -7,6 +7,8 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import ExitStack
+from dataclasses import asdict
 from importlib import import_module
 from pathlib import Path
 
@@ -14,13 +16,17 @@ import pytest
 
 import sfd_core
 from sfd_core.data.simulation.final_drive import write_dataset
+from sfd_core.decision.verdict import decide
+from sfd_pipeline.cli.diagnose import _details
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = {
     page.relative_to(ROOT).as_posix(): page.read_text(encoding="utf-8")
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 }
-EXAMPLE = re.compile(r"^```(python|sh)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+EXAMPLE = re.compile(
+    r"^```(python|sh)\n(.*?)^```$(?:\n\n```text\n(.*?)^```$)?", re.MULTILINE | re.DOTALL
+)
 
 
 @pytest.fixture(scope="module")
@@ -29,23 +35,63 @@ def bench(tmp_path_factory):
     return write_dataset(folder, units=6, compound_units=3, seconds=0.6)
 
 
+def shows(output, shown):
+    """Whether the lines that a page shows were printed, with any numbers, and anything for `…`."""
+
+    def masked(text):
+        return re.sub(r"\s+", " ", re.sub(r"\d+(\.\d+)?", "0", text))
+
+    pieces = filter(None, (masked(each).strip() for each in re.split("[…\n]", shown)))
+    return re.search(".*".join(map(re.escape, pieces)), masked(output))
+
+
+def steps_of(page):
+    """Each example as a command, with the output that the page shows for it."""
+    steps = []
+    for language, code, shown in EXAMPLE.findall(PAGES[page]):
+        if language == "python" and steps and steps[-1][0][0] == sys.executable:
+            steps[-1][0][-1] += code  # neighbouring Python examples share their variables
+        else:
+            program = [sys.executable, "-c"] if language == "python" else ["sh", "-ec"]
+            steps.append(([*program, code], shown))
+    return steps
+
+
 @pytest.mark.parametrize("page", [name for name, text in PAGES.items() if EXAMPLE.search(text)])
 def test_the_examples_run(page, bench, tmp_path):
+    if "\ncurl " in PAGES[page] and not shutil.which("curl"):
+        pytest.skip("curl is absent")
     shutil.copytree(bench, tmp_path / "data" / "bench")
     environment = {k: v for k, v in os.environ.items() if not k.startswith(("SFD_", "MLFLOW_"))}
     environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{environment['PATH']}"
     environment["OPENBLAS_NUM_THREADS"] = "1"
-    steps = []
-    for language, code in EXAMPLE.findall(PAGES[page]):
-        if language == "python" and steps and steps[-1][0] == sys.executable:
-            steps[-1][-1] += code  # neighbouring Python examples share their variables
-        else:
-            steps.append(
-                [sys.executable, "-c", code] if language == "python" else ["sh", "-ec", code]
-            )
-    for step in steps:
-        done = subprocess.run(step, cwd=tmp_path, env=environment, capture_output=True, text=True)
-        assert done.returncode == 0, f"{step[-1]}\n{done.stdout}\n{done.stderr}"
+    options, address = {"cwd": tmp_path, "env": environment, "text": True}, "the bench is not up"
+    with ExitStack() as servers:
+        for (*program, code), shown in steps_of(page):
+            if code.startswith("sfd serve"):  # it stays up, on a port that is surely free
+                command = [*program, f"exec {code.strip()} --port 0"]
+                server = subprocess.Popen(command, stdout=subprocess.PIPE, **options)
+                servers.callback(servers.enter_context(server).terminate)
+                output = server.stdout.readline()
+                address = output.removeprefix("Bench: ").strip()
+            else:
+                command = [*program, code.replace("http://127.0.0.1:8000", address)]
+                done = subprocess.run(command, capture_output=True, **options)
+                assert done.returncode == 0, f"{code}\n{done.stdout}\n{done.stderr}"
+                output = done.stdout
+            assert shows(output, shown), f"{code}\n{output}"
+
+
+def test_the_terminal_shows_the_remarks_that_the_manual_promises():
+    warning = "the RMS of x is 3 g, above its warning limit of 2"
+
+    def line(probability, when=""):
+        found = decide({"chip": probability}, {"chip": 0.5}, [], {"chip": when})
+        return _details(asdict(found) | {"reason": f"{found.reason}; {warning}"})
+
+    assert line(0.1) == warning
+    assert line(0.9) == f"chip (0.90) | {warning}"
+    assert "from 24 to 26 s" in line(0.9, ", from 24 to 26 s")
 
 
 def test_the_examples_in_docstrings_give_what_they_show(bench, tmp_path, monkeypatch):
