@@ -16,9 +16,8 @@ _REACH = 0.07  # how far in speed a resonance's effect on a line carries
 _TREND_PRIOR = 0.1  # speeds that vary by less say little about a trend
 _GAIN_MARGIN = 2.0  # dB beyond the healthy units' gains that are still put down to the sensor
 _LOAD_MARGIN = 0.5  # the same for load, in standard deviations
-# By how many dB the whole machine, and one mesh, may be quieter than in the quietest healthy unit,
-# and by how many more if that is the only one. One mesh differs more between units.
-_QUIETER, _QUIETER_THAN_ONE = (1.5, 1.0), (4.0, 6.0)
+_WEAK_MESH = 6.0  # dB, so half the amplitude; healthy meshes differ by less
+_WEAK_MESH_SPREADS = 3.0  # or by this many standard deviations, where the healthy loads vary
 _ROWS_A_FACTOR, _MOST_FACTORS = 5, 2
 _UNSEEN_SPREAD = 2.0  # dB; it counts as one more recording, so one alone has a spread too
 _USUAL_OFFSET = 2.0  # dB; it counts as one more speed
@@ -125,14 +124,18 @@ class HealthyReference:
         margin = np.where(np.arange(len(loadings)) < len(gains), _GAIN_MARGIN, _LOAD_MARGIN)
         low, high = np.quantile(found, [0.02, 0.98], axis=0, method="nearest")
         spread = np.hypot((rest - found @ loadings).std(axis=0), _UNSEEN_SPREAD / len(rest) ** 0.5)
-        quietest = np.quantile(rest @ sources.T, 0.02, axis=0, method="nearest")
-        quieter = np.add(_QUIETER, np.divide(_QUIETER_THAN_ONE, len(rest) ** 0.5))
+        whole, *meshes = sources @ rest.T
+        lowest = np.quantile(whole, 0.02, method="nearest")
+        quietest = [
+            lowest - _GAIN_MARGIN * (0.75 + 2 / len(rest) ** 0.5),
+            *(-max(_WEAK_MESH, _WEAK_MESH_SPREADS * mesh.std()) for mesh in meshes),
+        ]
         return replace(
             bare,
             loadings=loadings,
             factor_range=np.array([low, high, margin]),
             spread=spread,
-            quietest=quietest - quieter.take(range(len(sources)), mode="clip"),
+            quietest=np.array(quietest),
         )
 
     def refined(self, features: Features, rise: np.ndarray, sound: np.ndarray) -> Self:

@@ -5,6 +5,7 @@ from sfd_core.data.quality import Measurement
 from sfd_core.data.setup import Tacho
 from sfd_core.drivetrain.components import GearPair
 from sfd_core.drivetrain.drivetrain import Drivetrain
+from sfd_core.features.signal import Signal
 from sfd_core.features.speed.angle import ShaftAngle
 from sfd_core.features.speed.mesh import angle_from_mesh
 from sfd_core.features.speed.resolve import SpeedPlan
@@ -29,7 +30,7 @@ def test_the_mesh_is_tracked_without_its_fundamental(seed):
     turns = wandering_turns(rng)
     mesh = sum(np.cos(2 * np.pi * (k * TEETH * turns + rng.random())) for k in (2, 3, 5, 7))
     vibration = mesh + 2 * rng.normal(size=(2, len(TIME)))
-    angle = angle_from_mesh(vibration, [TEETH], 19 / RATE, 21 / RATE)
+    angle = angle_from_mesh(Signal(vibration), [TEETH], 19 / RATE, 21 / RATE)
     assert error_in_teeth(angle, turns) < 0.005
     assert angle.mesh_ambiguity < 1
 
@@ -37,7 +38,9 @@ def test_the_mesh_is_tracked_without_its_fundamental(seed):
 def test_a_mesh_at_an_unexpected_speed_is_ambiguous():
     rng = np.random.default_rng(0)
     mesh = sum(np.cos(2 * np.pi * k * TEETH * 26 * TIME) for k in range(1, 6))
-    angle = angle_from_mesh(mesh + rng.normal(size=(1, len(TIME))), [TEETH], 19 / RATE, 21 / RATE)
+    angle = angle_from_mesh(
+        Signal(mesh + rng.normal(size=(1, len(TIME)))), [TEETH], 19 / RATE, 21 / RATE
+    )
     assert angle.mesh_ambiguity > 2
 
 
@@ -73,7 +76,9 @@ def test_one_strong_harmonic_does_not_make_the_tracking_slip(seed):
         a * np.cos(2 * np.pi * (k * TEETH * turns + rng.random()))
         for k, a in ((3, 0.2), (4, 0.2), (7, 1))
     )
-    angle = angle_from_mesh(mesh + rng.normal(size=(1, len(TIME))), (TEETH,), 19 / RATE, 21 / RATE)
+    angle = angle_from_mesh(
+        Signal(mesh + rng.normal(size=(1, len(TIME)))), (TEETH,), 19 / RATE, 21 / RATE
+    )
     assert error_in_teeth(angle, turns) < 0.01
 
 
@@ -86,7 +91,7 @@ def test_a_sweep_is_followed(start, end, with_tacho):
     tacho = np.tanh(9 * np.sin(2 * np.pi * turns)) if with_tacho else None
     window = Measurement(mesh + rng.normal(size=(1, len(TIME))), tacho, RATE, 30 * (start + end))
     angle = SpeedPlan(None, tracks=True).resolve(
-        window, Tacho(2), Drivetrain((GearPair(TEETH, 40),))
+        window, Signal(window.vibration), Tacho(2), Drivetrain((GearPair(TEETH, 40),))
     )
     assert error_in_teeth(angle, turns) < 0.01
     assert angle.sweep == pytest.approx(abs(np.log(end / start)), rel=0.3)
@@ -100,7 +105,9 @@ def test_without_teeth_the_shaft_corrects_a_stated_speed(level, source, rpm):
     window = Measurement(
         lines + np.random.default_rng(0).normal(size=(1, len(TIME))), None, RATE, 1270
     )
-    angle = SpeedPlan(None, tracks=True).resolve(window, None, Drivetrain())
+    angle = SpeedPlan(None, tracks=True).resolve(
+        window, Signal(window.vibration), None, Drivetrain()
+    )
     assert (angle.source, angle.turns_per_sample * 60 * RATE) == (
         source,
         pytest.approx(rpm, rel=0.003),
@@ -114,6 +121,8 @@ def test_a_harmonic_that_beats_with_another_mesh_is_not_followed():
     mesh = sum(a * np.cos(2 * np.pi * (order * turns + rng.random())) for order, a in lines.items())
     vibration = mesh + rng.normal(size=(1, len(TIME)))
     assert (
-        error_in_teeth(angle_from_mesh(vibration, (TEETH, other), 19 / RATE, 21 / RATE), turns)
+        error_in_teeth(
+            angle_from_mesh(Signal(vibration), (TEETH, other), 19 / RATE, 21 / RATE), turns
+        )
         < 0.02
     )

@@ -59,7 +59,7 @@ def test_twice_a_turn_lands_on_order_2():
 @pytest.mark.parametrize(("teeth", "other"), [(11, 41), (41, 11)])
 def test_a_knock_is_laid_to_the_gear_that_it_turns_with(teeth, other):
     phase = TURNS * 11 % teeth - 5.5
-    found = rises("gears", 12 * np.exp(-((phase / 0.05) ** 2)))
+    found = rises("gear averages", 12 * np.exp(-((phase / 0.05) ** 2)))
 
     def largest(count):
         return max(v for t, (v, _) in found.items() if f"({count} teeth), once" in t)
@@ -68,7 +68,9 @@ def test_a_knock_is_laid_to_the_gear_that_it_turns_with(teeth, other):
 
 
 def test_modulation_shows_in_its_own_sidebands():
-    found = rises("gears", (1 + np.cos(4 * np.pi * TURNS)) * np.cos(2 * np.pi * 3 * 11 * TURNS))
+    found = rises(
+        "gear averages", (1 + np.cos(4 * np.pi * TURNS)) * np.cos(2 * np.pi * 3 * 11 * TURNS)
+    )
     title = max((t for t in found if "sidebands" in t), key=found.get)
     assert title == "stage 1 driving gear (11 teeth), ±2× sidebands"
     assert found[title][1] == "mesh harmonic 3"
