@@ -12,6 +12,7 @@ from sfd_core.data.readers.assembly import assemble
 from sfd_core.data.readers.clock import is_whole
 from sfd_core.data.readers.column import Column
 from sfd_core.data.readers.contents import MAX_CHANNELS, MAX_VALUES, Contents, check_size, shortfall
+from sfd_core.data.readers.text_first_row import check_line_above
 from sfd_core.data.readers.text_heading import read_heading
 from sfd_core.data.readers.text_layout import SPACES, Layout, find_layout, split
 from sfd_core.data.readers.text_preamble import Preamble, read_preamble, start_time
@@ -35,6 +36,7 @@ def read(path: Path, setup: Setup) -> Contents:
     head = data[:size].splitlines(keepends=True)[: -1 if len(data) > size else None]
     lines = [line.decode(errors="replace").rstrip("\r\n") for line in head]
     layout = find_layout(lines)
+    check_line_above(lines, layout)
     preamble = read_preamble(lines[: layout.start], layout.separator)
     names, units = read_heading(lines[: layout.start], layout)
     check_last_number(data)

@@ -82,7 +82,7 @@ def _is_name_row(row: Row, layout: Layout) -> bool:
 
 
 def _is_spoilt_row(row: Row, layout: Layout) -> bool:
-    """A row of samples with a bad cell. One that begins with a word holds settings."""
+    """A row of samples with a bad cell. One that begins with a word may hold settings."""
     if len(row) != layout.width or re.fullmatch(r"\D+\d?\D*", row[0]):
         return False
     return layout.width > 1 and any(is_number(row[at]) for at in layout.numbers)

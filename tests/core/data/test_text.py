@@ -152,6 +152,52 @@ def test_refusals(read, text, message):
         read(text, 12000)
 
 
+COUNTS = table(*(1000 * X).astype(int), formats=("d", "d"))
+
+
+@pytest.mark.parametrize("word", ["overload", "x1", "see note"])
+@pytest.mark.parametrize(
+    ("above", "body"),
+    [
+        (HEADER, BODY),
+        ("", BODY),
+        ("a,b\ng,g\n", table(*X)),
+        ("a,b\n", COUNTS),
+        ("t;a;b\n", BODY.replace(",", ";").replace(".", ",")),
+        (HEADER, re.sub(r"(?m)^0\.", "12:00:00.", BODY)),
+    ],
+    ids=range(6),
+)
+def test_a_word_in_the_first_cell_is_refused(read, word, above, body):
+    line = above.count("\n") + 1
+    with pytest.raises(RecordingError, match=f"not all numbers: line {line} is '{word}"):
+        read(above + re.sub("^[^;]*(?=;)|^[^,]*", word, body, count=1), 12000)
+
+
+def test_a_word_below_the_heading_of_one_column_is_refused(read):
+    with pytest.raises(RecordingError, match="line 2 is 'overload'"):
+        read("acc (g)\noverload\n" + table(X[0]), 12000)
+    with pytest.raises(RecordingError, match=r"line 2 is 'about 0\.18905'"):
+        read("acc\nabout " + table(X[0]), 12000)
+    assert read("Sensor 1.2\n" + table(X[0]), 12000).channel_names == ("Sensor 1.2",)
+    assert read("Gearbox\nacc\n" + table(X[0]), 12000).channel_names == ("acc",)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        HEADER + "Gain,1,2\n" + BODY,
+        HEADER + "Sensitivity,0.1,0.1\n" + BODY,
+        "Sample rate (kHz),12\n" + COUNTS,
+        "Samples,400\n" + COUNTS,
+        "t,1,2\n" + table(T, *(1000 * X).astype(int), formats=(".7f", "d", "d")),
+    ],
+    ids=range(5),
+)
+def test_settings_next_to_the_numbers_are_no_samples(read, text):
+    assert read(text, 12000).samples.shape == (2, 400)
+
+
 @pytest.mark.parametrize("cell", ["", "NaN", "#DIV/0!", "n/a"])
 def test_a_missing_value_stays_missing(read, cell):
     lines = table(*X).splitlines(keepends=True)
