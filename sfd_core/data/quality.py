@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from sfd_core.data.measurement import Measurement, WholeMeasurement
 from sfd_core.data.recording import Recording, same_rate
 from sfd_core.data.setup import Setup
 from sfd_core.data.signal.channels import ChannelLayout, channel_title
@@ -22,20 +23,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MIN_SAMPLES = 256
-
-
-@dataclass(frozen=True, eq=False)
-class Measurement:
-    """Valid vibration, (channels, n), without its offset, in a spec's signal units and rate."""
-
-    vibration: np.ndarray
-    tacho: np.ndarray | None
-    sample_rate: float
-    stated_rpm: float | None
-
-    def cut(self, part: slice) -> Measurement:
-        tacho = None if self.tacho is None else self.tacho[part]
-        return replace(self, vibration=self.vibration[:, part], tacho=tacho)
 
 
 @stored("signal")
@@ -152,18 +139,8 @@ def prepare(recording: Recording, spec: SignalSpec) -> Measurement:
         recording.units or blank,
         lambda at: channel_defect(samples[at]),
     )
-    vibration = np.empty((len(places), length))
-    for channel, at, factor in zip(vibration, places, factors, strict=True):
-        np.subtract(_resample(samples[at], length), samples[at].mean(), out=channel)
-        channel *= factor
-    tacho = None
-    if tacho_at is not None and np.isfinite(samples[tacho_at]).all() and np.ptp(samples[tacho_at]):
-        tacho = _resample(samples[tacho_at], length)
-    return Measurement(vibration, tacho, spec.sample_rate, recording.rpm)
-
-
-def _resample(x: np.ndarray, length: int) -> np.ndarray:
-    """Cut the spectrum: unlike a filter, this leaves the band flat right up to its edge."""
-    if length == len(x):
-        return x
-    return np.fft.irfft(np.fft.rfft(x, norm="forward")[: length // 2 + 1], length, norm="forward")
+    tacho = None if tacho_at is None else samples[tacho_at]
+    if tacho is not None and not 0 < float(tacho.max()) - float(tacho.min()) < np.inf:
+        tacho = None
+    channels = [samples[at] for at in places]
+    return WholeMeasurement(channels, factors, tacho, length, spec.sample_rate, recording.rpm)

@@ -35,6 +35,9 @@ class Recording:
         A reason, found while reading, why the recording must not be judged.
     time : datetime, optional
         When it was recorded. It has a time zone only if the file gives one.
+    compact : bool, optional
+        Saves memory: `samples` is float32 where that loses nothing, and is not copied to make
+        its rows contiguous.
 
     Examples
     --------
@@ -50,12 +53,16 @@ class Recording:
     rpm: float | None = None
     defect: str = ""
     time: datetime | None = None
+    compact: bool = False
 
     def __post_init__(self) -> None:
         samples = (
             self.samples if isinstance(self.samples, Channels) else channels_first(self.samples)
         )
-        samples = np.ascontiguousarray(samples, dtype=np.float64)
+        if self.compact:
+            samples = np.asarray(samples, exact_float(samples.dtype))
+        else:
+            samples = np.ascontiguousarray(samples, np.float64)
         object.__setattr__(self, "samples", samples)
         object.__setattr__(self, "sample_rate", _positive(self.sample_rate, "sample rate"))
         unknown = self.rpm is None or self.rpm != self.rpm
@@ -69,6 +76,11 @@ class Recording:
 
 class Channels(np.ndarray):
     """An array known to be (channels, n), even if it has more channels than samples."""
+
+
+def exact_float(*kinds: np.dtype) -> type[np.floating]:
+    """float32 if it holds every value of these types, else float64."""
+    return np.float32 if all(np.can_cast(kind, np.float32) for kind in kinds) else np.float64
 
 
 def channels_first(values: object) -> np.ndarray:

@@ -98,7 +98,7 @@ def _key(job: _Job) -> str:
 
 def _examine(job: _Job) -> bytes:
     try:
-        recording = read_recording(job.path, setup=job.setup)
+        recording = read_recording(job.path, setup=job.setup, compact=True)
         if not job.sha256 or file_hash(job.path) != job.sha256:
             raise RecordingError("the file changed while it was being read")
     except RecordingError as error:  # the cause may be a lock or the network, and pass
@@ -107,7 +107,7 @@ def _examine(job: _Job) -> bytes:
     digest = hashlib.sha256()
     with np.errstate(over="ignore", invalid="ignore"):
         for channel in recording.samples:  # in single precision, so that a copy as text matches
-            digest.update(channel.astype("<f4").data)
+            digest.update(np.ascontiguousarray(channel, "<f4").data)
     blank = ("",) * len(recording.samples)
     facts = _Facts(
         recording.defect,

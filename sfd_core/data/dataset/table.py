@@ -101,7 +101,8 @@ class Dataset:
             row[name] if isinstance(row, Mapping) else getattr(row, name)
             for name in ("file", "rpm", "sample_rate")
         )
-        return replace(read_recording(self.folder / file, rate, setup=self.setup), rpm=rpm)
+        recording = read_recording(self.folder / file, rate, setup=self.setup, compact=True)
+        return replace(recording, rpm=rpm)
 
 
 def condition_columns(recordings: pd.DataFrame) -> tuple[str, ...]:

@@ -20,6 +20,7 @@ def read_recording(
     sample_rate: float | None = None,
     *,
     setup: Setup = Setup(),  # noqa: B008 (frozen)
+    compact: bool = False,
 ) -> Recording:
     """Read every channel of a file, in any of the supported formats.
 
@@ -33,6 +34,8 @@ def read_recording(
         It also replaces a stored rate too low for any vibration recording.
     setup : Setup, optional
         The keys of a dataset.toml, which can declare a rate and say how the file is laid out.
+    compact : bool, optional
+        Keep the samples as float32 where that loses nothing, which halves their memory.
 
     Returns
     -------
@@ -65,6 +68,7 @@ def read_recording(
             tuple(unit or setup.signal_unit for unit in units),
             defect=contents.defect,
             time=contents.time,
+            compact=compact,
         )
     except RecordingError as error:
         raise type(error)(f"{path.name}: {error}") from error

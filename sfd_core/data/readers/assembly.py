@@ -17,6 +17,7 @@ from sfd_core.data.readers.stated import (
     one_rate,
     plausible,
 )
+from sfd_core.data.recording import exact_float
 from sfd_core.data.setup import Setup
 from sfd_core.data.signal.units import seconds_in
 from sfd_core.errors import RecordingError
@@ -159,19 +160,20 @@ def _joined(records: list[Column]) -> list[Column]:
 
 
 def _stacked(channels: list[Column]) -> np.ndarray:
-    """One matrix, without a copy if the channels are its rows already. Empties the list."""
+    """One matrix, without a copy if the channels already make up one. Empties the list."""
     first = channels[0].values
     shape = len(channels), len(first)
     if len(channels) == 1 and first.flags.writeable:
         return first[None]
     whole = first.base
     if isinstance(whole, np.ndarray) and whole.size == shape[0] * shape[1] and whole.flags.forc:
-        matrix = whole.reshape(-1, order="A").reshape(shape)
-        rows = zip(matrix, channels, strict=True)
-        if all(row.__array_interface__ == c.values.__array_interface__ for row, c in rows):
-            return matrix
+        for order in "C", "F":  # channel after channel, or interleaved
+            matrix = whole.reshape(-1, order="A").reshape(shape, order=order)
+            rows = zip(matrix, channels, strict=True)
+            if all(row.__array_interface__ == c.values.__array_interface__ for row, c in rows):
+                return matrix
     del first, whole
-    matrix = np.empty(shape)
+    matrix = np.empty(shape, exact_float(*(channel.values.dtype for channel in channels)))
     for row in matrix:
         row[:] = channels.pop(0).values
     return matrix

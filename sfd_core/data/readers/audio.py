@@ -16,6 +16,7 @@ _MAX_CHUNKS = 1000
 _BLOCK = 1 << 16  # frames that are decoded at a time
 # A program that writes to a pipe cannot go back to the header, and announces the most it can.
 _STREAMED_BYTES, _STREAMED_FRAMES = 0x7FFF0000, 1 << 62
+_FIT_FLOAT32 = ("PCM_S8", "PCM_U8", "PCM_16", "PCM_24", "FLOAT")
 _BEXT_DATE = 320  # where a broadcast extension holds its date and time
 
 
@@ -34,8 +35,9 @@ def read(path: Path, setup: Setup) -> Contents:
             raise RecordingError(missing)
         frames = sound.frames if sound.frames < _STREAMED_FRAMES else _count_frames(path)
         check_size(sound.channels, frames)
-        samples, at = np.empty((sound.channels, frames)), 0
-        while len(block := sound.read(min(_BLOCK, frames - at), always_2d=True)):
+        kind = "float32" if sound.subtype in _FIT_FLOAT32 else "float64"
+        samples, at = np.empty((sound.channels, frames), kind), 0
+        while len(block := sound.read(min(_BLOCK, frames - at), kind, always_2d=True)):
             samples[:, at : at + len(block)] = block.T
             at += len(block)
         if missing := shortfall(at, frames):

@@ -73,12 +73,30 @@ def test_the_date_tag_of_an_audio_file(tmp_path, signal, name):
 def test_a_long_recording_is_not_held_needlessly(tmp_path, writers, name):
     samples = np.random.default_rng(0).normal(0, 0.1, (2, 600_000))
     (np.save if name == "a.npy" else writers[name])(tmp_path / name, samples)
-    read_recording(tmp_path / name, 12000)  # the imports
+    usual = read_recording(tmp_path / name, 12000).samples  # also does the imports
     tracemalloc.start()
-    read_recording(tmp_path / name, 12000)
+    compact = read_recording(tmp_path / name, 12000, compact=True).samples
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < (2.2 if name == "a.mat" else 1.3) * samples.nbytes
+    assert peak < (2.2 if name == "a.mat" else 1.3) * compact.nbytes
+    assert compact.itemsize == (4 if name in ("a.wav", "a.flac") else 8)
+    np.testing.assert_array_equal(compact, usual)
+
+
+@pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE"])
+def test_no_bit_of_a_wav_file_is_lost(tmp_path, signal, subtype):
+    soundfile.write(path := tmp_path / "a.wav", signal.T, 12000, subtype)
+    exact = soundfile.read(path)[0].T
+    np.testing.assert_array_equal(read_recording(path).samples, exact, strict=True)
+    np.testing.assert_array_equal(read_recording(path, compact=True).samples, exact)
+
+
+@pytest.mark.parametrize(("kind", "size"), [("i2", 4), ("f4", 4), (">f4", 4), ("i4", 8)])
+def test_compact_samples_are_as_narrow_as_the_file_allows(tmp_path, signal, kind, size):
+    np.save(path := tmp_path / "a.npy", values := (signal.T * 10**4).astype(kind, order="C"))
+    compact, usual = (read_recording(path, 12000, compact=c).samples for c in (True, False))
+    assert (compact.itemsize, usual.itemsize, usual.flags.c_contiguous) == (size, 8, True)
+    np.testing.assert_array_equal(compact, values.T)
 
 
 def tdms(path, values, **properties):

@@ -1,3 +1,4 @@
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -175,3 +176,30 @@ def test_the_spec_follows_the_many_but_keeps_every_class(tmp_path, record):
     assert (found.sample_rate, found.n_channels, found.signal_units) == (12000, 2, ("m/s²", "m/s²"))
     with pytest.raises(RecordingError, match="600 samples"):
         prepare(dataset.read(dataset.table.iloc[0]), replace(found, min_samples=601))
+
+
+@pytest.mark.parametrize("name", SOUND | BAD)
+def test_a_defect_does_not_depend_on_the_precision_or_the_pieces(name, monkeypatch):
+    x = (SOUND[name] if name in SOUND else BAD[name][0]).astype(np.float32)
+    whole = channel_defect(x.astype(float))
+    monkeypatch.setattr("sfd_core.data.signal.defects._PIECE", 1013)
+    assert channel_defect(x) == whole
+
+
+@pytest.mark.parametrize("rate", [12000, 51200])
+def test_a_long_recording_is_prepared_and_cut_without_a_copy(rate):
+    def tones(times):
+        return np.sin(2 * np.pi * 437.3 * times) + np.sin(2 * np.pi * 31.7 * times)
+
+    x = (tones(np.arange(2_048_000) / rate) + 3).astype(np.float32)
+    recording = Recording(x, rate, units=("mg",), compact=True)
+    tracemalloc.start()
+    whole = prepare(replace(recording, rpm=900), spec(names=("",), unit="g"))
+    window = whole.cut(slice(150_001, 174_001))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < x.nbytes / 2
+    assert whole.shape == (1, len(x) * 12000 // rate)
+    error = 0.03 if rate > 12000 else 1e-3  # a resampled window may lie half a sample off
+    expected = tones(np.arange(150_001, 174_001) / 12000)
+    np.testing.assert_allclose(1000 * window.vibration[0], expected, atol=error)
