@@ -11,7 +11,7 @@ import llvmlite.binding
 from joblib import cpu_count
 
 from benchmarks.peers import PEERS, WORK
-from benchmarks.speed import extremes, library, product, service
+from benchmarks.speed import bearings, extremes, library, product, release, service, verdicts
 from benchmarks.speed.timing import Row
 from benchmarks.speed.workbench import Workbench
 from sfd_core import PairwiseSBELM, fuzzy_entropy
@@ -22,7 +22,11 @@ BENCHMARKS: dict[str, Callable[[Workbench], Iterator[Row]]] = {
     "threads": lambda _: library.threads(),
     "limit": lambda _: library.limit(),
     "learner": lambda _: library.learner(),
-    "warm": product.warm,
+    "warm": verdicts.warm,
+    "bearings": bearings.indicators,
+    "many-bearings": verdicts.many_bearings,
+    "history": verdicts.history,
+    "run": release.run,
     "cold": product.cold,
     "service": service.verdicts,
     "record": service.record,
@@ -30,7 +34,7 @@ BENCHMARKS: dict[str, Callable[[Workbench], Iterator[Row]]] = {
     "scaling": product.scaling,
     "classes": extremes.classes,
     "channels": extremes.channels,
-    "long-recording": extremes.long_recording,
+    "long-recording": release.long_recording,
     "readers": extremes.readers,
     "large-csv": extremes.large_csv,
     "served": extremes.served,

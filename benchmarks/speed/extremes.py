@@ -16,8 +16,6 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 import numpy as np
 import pyarrow.csv
-import soundfile
-from scipy.signal import resample_poly
 
 from benchmarks.peers import ROOT
 from benchmarks.speed.timing import Row, at_most, best, show
@@ -60,17 +58,6 @@ def channels(bench: Workbench) -> Iterator[Row]:
     """Each unit's two channels, and three delayed copies of them."""
     folder = bench.custom(_STATES, lambda x: np.vstack([np.roll(x, 7 * i, 1) for i in range(4)]))
     yield _row(f"`sfd run`, 8 channels, {7 * bench.units(30)} recordings", bench.run(folder))
-
-
-def long_recording(bench: Workbench) -> Iterator[Row]:
-    rate, seconds = 51_200, bench.units(600)
-    upsample = partial(resample_poly, up=rate, down=SAMPLE_RATE, axis=1)
-    model, file = bench.scratch() / "model.sfd", bench.scratch() / "long.wav"
-    train(bench.custom({"normal": (), "crack": ("crack",)}, upsample, rate))[0].save(model)
-    samples = simulate_recording(["crack"], np.random.default_rng(1), seconds=seconds).samples
-    soundfile.write(file, upsample(samples).T, rate, "FLOAT")
-    finished = execute(*SFD, "diagnose", file, "--model", model, "--rpm", RPM)
-    yield _row(f"`sfd diagnose`, {seconds} s × 2 channels at 51.2 kHz", finished)
 
 
 def readers(bench: Workbench) -> Iterator[Row]:

@@ -4,27 +4,11 @@ import sys
 from collections.abc import Iterator
 from functools import partial
 
-import numpy as np
-
-from benchmarks.peers import run_peer
-from benchmarks.speed.library import RIVALS
-from benchmarks.speed.timing import Row, at_most, best, faster, show
+from benchmarks.speed.timing import Row, at_most, best, show
 from benchmarks.speed.workbench import SFD, Workbench, execute
-from sfd_core import Diagnoser
-from sfd_core.data.simulation.final_drive import RPM, simulate_recording
+from sfd_core.data.simulation.final_drive import RPM
 
 NEEDED = ("numpy", "scipy.fft", "numba", "pywt", "soundfile", "pydantic")  # to diagnose a WAV file
-
-
-def warm(bench: Workbench) -> Iterator[Row]:
-    rng = np.random.default_rng(0)
-    recordings = [simulate_recording(["crack"], rng) for _ in range(8)]
-    rocket = run_peer(RIVALS, "minirocket", recordings=[each.samples for each in recordings])
-    diagnose = partial(Diagnoser.load(bench.model).diagnose, recordings[0])
-    if diagnose().verdict == "invalid":
-        raise RuntimeError(diagnose().reason)
-    work = "warm diagnosis, 2 s × 2 channels at 12 kHz: MiniRocket's transform"
-    yield faster(work, best(diagnose), float(rocket["seconds"]), 3)
 
 
 def cold(bench: Workbench) -> Iterator[Row]:

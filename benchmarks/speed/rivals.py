@@ -1,5 +1,6 @@
 """The peers' side of each comparison. This runs in their environment."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -34,8 +35,8 @@ def relevance_vectors(
 
 
 def minirocket(recordings: np.ndarray) -> dict[str, Any]:
-    """The seconds that the fitted transform takes for one of the (recordings, channels, n)."""
+    """The seconds that the fitted transform takes for each of the (recordings, channels, n)."""
     from aeon.transformations.collection.convolution_based import MiniRocket
 
     rocket = MiniRocket(random_state=0).fit(recordings)
-    return {"seconds": best(lambda: rocket.transform(recordings[:1]))}
+    return {"seconds": [best(partial(rocket.transform, x[None]), seconds=0) for x in recordings]}
