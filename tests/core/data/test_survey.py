@@ -61,7 +61,7 @@ def test_only_new_content_is_read(tmp_path, record, cache):
 
 
 def test_a_passing_failure_is_not_remembered(tmp_path, record, cache, monkeypatch):
-    def locked(path, setup):
+    def locked(path, **_):
         raise RecordingError("a.wav: it cannot be read: Permission denied")
 
     record("a.wav")
