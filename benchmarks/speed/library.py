@@ -14,8 +14,7 @@ from sklearn.svm import SVC
 
 from benchmarks.peers import run_peer
 from benchmarks.speed.timing import Row, at_most, best, faster
-from sfd_core import PairwiseSBELM, fuzzy_entropy
-from sfd_core import simd
+from sfd_core import PairwiseSBELM, fuzzy_entropy, simd
 from sfd_core.features.entropy.pairs import sum_all_pairs
 from sfd_core.jit import kernel
 
