@@ -184,7 +184,7 @@ class Diagnoser:
     ) -> Recording:
         """Read a file as its own data set's `setup` says, and otherwise as in training."""
         merged = (setup or Setup()).for_reading(self.extractor.spec.setup)
-        return read_recording(path, sample_rate, setup=merged)
+        return read_recording(path, sample_rate, setup=merged, compact=True)
 
     def prepare(self, recording: Recording, rpm: float | None = None) -> Measurement:
         """The recording in this model's channels, units and rate. Raises RecordingError."""

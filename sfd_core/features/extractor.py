@@ -65,10 +65,10 @@ class Extractor:
     """Neither is done for the papers' presets, which take signals as they are."""
 
     def extract(self, measurement: Measurement) -> Features:
-        n = measurement.vibration.shape[-1]
+        n = measurement.shape[-1]
         count = max(math.ceil(n / self.window - _IGNORED_REST), 1)
         starts = np.linspace(0, max(n - self.window, 0), count).astype(int)
-        long = measurement.vibration.size > _WORTH_THREADS
+        long = math.prod(measurement.shape) > _WORTH_THREADS
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             rows = (pool.map if long else map)(partial(self._row, measurement), starts)
             features = Features.concatenate(rows)
