@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Path
 from fastapi.responses import HTMLResponse
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sfd_core.errors import SfdError
+from sfd_core.evaluation.reports.pages import templates_of
 from sfd_pipeline.service.bench import Bench
 from sfd_pipeline.store.entry import findings_text, levels_text
 
@@ -18,14 +18,9 @@ _OWN_PAGE = "default-src 'self'; img-src data:; frame-ancestors 'none'"
 # A report may come from a shared MLflow server, so it gets no access to the service.
 _DOCUMENT = "sandbox allow-scripts allow-downloads allow-modals; frame-ancestors 'none'"
 
-_templates = Environment(
-    loader=PackageLoader("sfd_pipeline.service"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
+_templates = templates_of(
+    "sfd_pipeline.service", findings=findings_text, levels=levels_text, action=ACTIONS.__getitem__
 )
-_templates.filters.update(findings=findings_text, levels=levels_text, action=ACTIONS.__getitem__)
 
 
 def routes(bench: Bench) -> APIRouter:
