@@ -7,9 +7,10 @@ import pandas as pd
 
 from sfd_core.diagnoser import Diagnoser
 from sfd_core.errors import ModelError
-from sfd_core.evaluation.evaluate import Evaluation, evaluate
+from sfd_core.evaluation.evaluate import evaluate
 from sfd_core.evaluation.reports.figures import key_figures
 from sfd_core.evaluation.reports.report import render_report
+from sfd_core.evaluation.results import Evaluation
 from sfd_core.features.table import FeatureTable
 from sfd_core.storage.files import write_atomically
 from sfd_pipeline.assets.decision import decide

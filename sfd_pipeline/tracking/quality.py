@@ -3,7 +3,7 @@
 import math
 
 from sfd_core.diagnoser import Diagnoser
-from sfd_core.evaluation.evaluate import Evaluation
+from sfd_core.evaluation.results import Evaluation
 
 LEAST_INFORMEDNESS = 0.2
 """Guessing gives 0 and a perfect model 1; on a small test set, luck alone gives about this much."""
