@@ -12,6 +12,7 @@ from sfd_core.errors import DatasetError, ModelError
 from sfd_pipeline.assets.data import raw_signals, wpt_entropy_features
 from sfd_pipeline.assets.diagnoses import diagnoses
 from sfd_pipeline.orchestration.active_run import ActiveRun
+from sfd_pipeline.orchestration.failures import plain_failures
 from sfd_pipeline.orchestration.metadata import rounded, table
 from sfd_pipeline.orchestration.reader import DatasetReader
 from sfd_pipeline.store.fingerprints import arrival_time
@@ -41,7 +42,8 @@ def data_quality(reader: dg.ResourceParam[DatasetReader]) -> Iterator[dg.AssetCh
         metadata={"problems": table(pd.DataFrame(problems))} if problems else {},
     )
     if errors:  # Dagster would stop the run without saying why
-        raise dg.Failure(reader.errors) from DatasetError(reader.errors)
+        with plain_failures():
+            raise DatasetError(reader.errors)
 
 
 @dg.asset_check(asset=raw_signals, blocking=True)

@@ -8,6 +8,7 @@ import dagster as dg
 from filelock import Timeout
 
 from sfd_core.errors import SfdError
+from sfd_pipeline.orchestration.failures import traces_restored
 from sfd_pipeline.orchestration.history import (
     DATASET_TAG,
     close_dead_run,
@@ -80,7 +81,7 @@ def active_run(context: dg.InitResourceContext) -> Iterator[ActiveRun]:
     except Timeout:
         with stage(progress, "Waiting for another run"):
             lock = store.acquire_lock()
-    with lock, event_log_open(instance, run_id):
+    with lock, traces_restored(), event_log_open(instance, run_id):
         close_dead_run(instance, store)
         Training.prune(store)
         prune_runs(instance, store)

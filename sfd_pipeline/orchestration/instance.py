@@ -10,6 +10,7 @@ from typing import Any
 import dagster as dg
 
 from sfd_core.storage.files import write_atomically
+from sfd_pipeline.orchestration.failures import traces_restored
 from sfd_pipeline.store.home import Home
 
 
@@ -37,7 +38,7 @@ def execute(
     """Run `job` in this process. Its log goes to the instance only; its error is raised."""
     quiet = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
     # On a full disk, Dagster also complains straight to standard error.
-    with open_instance(home) as instance, redirect_stderr(io.StringIO()):
+    with open_instance(home) as instance, traces_restored(), redirect_stderr(io.StringIO()):
         try:
             return job.execute_in_process({**quiet, **run_config}, instance)
         except dg.DagsterExecutionInterruptedError:

@@ -17,6 +17,7 @@ from sfd_core.evaluation.studies.catalogue import STUDIES
 from sfd_core.evaluation.studies.result import StudyResult
 from sfd_core.evaluation.studies.trials import Trials
 from sfd_core.storage.files import write_atomically
+from sfd_pipeline.orchestration.failures import plain_failures
 from sfd_pipeline.orchestration.metadata import table
 from sfd_pipeline.orchestration.resources import BenchResource
 from sfd_pipeline.store.home import DEMOS, DatasetStore
@@ -42,6 +43,7 @@ def study_job(
     job_name = f"study_{name.replace('-', '_')}"
 
     @dg.op(name=f"run_{job_name}")
+    @plain_failures()
     def run_study(
         context: dg.OpExecutionContext,
         config: StudyConfig,

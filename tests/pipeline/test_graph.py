@@ -1,4 +1,5 @@
 import json
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -103,6 +104,26 @@ def test_bad_data_blocks_the_training_and_shows_as_failed(rig):
     assert Training.all(rig.store)[0].has("raw_signals")
     with pytest.raises(Failure, match="duplicate"):
         rig.materialize("wpt_entropy_features")
+
+
+def test_a_users_mistake_shows_no_stack_trace_and_a_fault_in_the_program_does(rig, monkeypatch):
+    def errors_of_last_run():
+        with open_instance(rig.home) as instance:
+            log = instance.all_logs(instance.get_runs(limit=1)[0].run_id)
+        data = [entry.dagster_event.event_specific_data for entry in log if entry.dagster_event]
+        return [each.error.to_string() for each in data if getattr(each, "error", None)]
+
+    sheet = rig.folder / "labels.csv"
+    sheet.write_text("file,faults,rpm\nnormal/001.wav,normal,fast\n", encoding="utf-8")
+    for command in (["run"], ["study", "stability"]):
+        assert "fast" in rig.sfd(*command, rig.folder).err
+        assert (errors := errors_of_last_run())
+        assert all(error.count("labels.csv") == 1 and ".py" not in error for error in errors)
+        assert not hasattr(sys, "tracebacklimit")
+
+    monkeypatch.setattr(Training, "begin", None)
+    assert "data.py" in rig.sfd("run", rig.folder).err
+    assert "data.py" in errors_of_last_run()[0]
 
 
 def test_leakage_blocks_the_training(rig):

@@ -144,6 +144,7 @@ def test_a_broken_sheet_shows_its_cause(ui, failed_run, page):
     for path in (f"runs/{failed_run}", "assets/raw_signals?view=checks"):
         page.goto(f"{ui.urls['dagster']}/{path}")
         expect(page.get_by_text("fast").last).to_be_visible()
+        expect(page.get_by_text('.py", line')).to_have_count(0)
 
 
 @pytest.fixture(scope="module")
