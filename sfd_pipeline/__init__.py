@@ -1,5 +1,7 @@
 """The Dagster pipeline, its MLflow tracking and the `sfd` command."""
 
+import atexit
+import gc
 import os
 
 # Set here because the libraries read some of these as they are imported.
@@ -17,3 +19,8 @@ for _name, _value in {
     "OPENBLAS_NUM_THREADS": "1",  # the work is spread over recordings, and idle BLAS threads spin
 }.items():
     os.environ.setdefault(_name, _value)
+
+# Imports make many objects and no garbage. Searching them, on the way and again at the exit, would
+# cost each command, and each run that Dagster launches, about a second.
+gc.set_threshold(50_000)
+atexit.register(gc.freeze)

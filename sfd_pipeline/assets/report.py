@@ -53,7 +53,11 @@ def evaluation_report(
         # Without a test set: a model that fails even on its own recordings is useless too.
         # Recordings that could not even be analysed count in the report, but are not its fault.
         judged = test_split if len(test_split) else features
-        warning = quality_warning(evaluate(model, replace(judged, rejected=judged.rejected[:0])))
+        if judged is test_split and judged.rejected.empty:
+            warning = quality_warning(evaluation)
+        else:
+            analysed = replace(judged, rejected=judged.rejected[:0])
+            warning = quality_warning(evaluate(model, analysed))
         decision = decide(registry, training, model, warning, features.surveyed, judge)
         page = render_report(
             evaluation,
