@@ -2,10 +2,11 @@
 PYTHON ?= python3
 UV := $(or $(shell command -v uv 2>/dev/null),.tools/bin/uv)
 
-.PHONY: install run ui test lint bench
+.PHONY: install run ui test pytest lint kernels bench
 
 install: | $(UV)
 	$(UV) sync --frozen --python $(PYTHON)
+	.venv/bin/python -m compileall -q sfd_core sfd_pipeline  # uv compiles only the dependencies
 
 run: install
 	.venv/bin/sfd run $(ARGS)
@@ -13,9 +14,18 @@ run: install
 ui: install
 	.venv/bin/sfd ui $(ARGS)
 
+test: lint pytest
+
 # Three workers keep two cores busy, since the tests of servers often wait.
-test: lint
+pytest: install
 	OPENBLAS_NUM_THREADS=1 .venv/bin/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+
+# One small training fills numba's cache, or each of the tests' workers would compile the same code.
+kernels: install
+	.venv/bin/python -c "import sfd_core, tempfile; \
+	from sfd_core.data.simulation.final_drive import write_dataset; \
+	folder = tempfile.TemporaryDirectory(); \
+	sfd_core.train(write_dataset(folder.name + '/set', units=5, compound_units=0, seconds=0.6))"
 
 lint: install
 	.venv/bin/ruff check .
