@@ -2,6 +2,8 @@ from pathlib import Path
 
 import pytest
 
+import sfd_pipeline  # noqa: F401 (its settings for BLAS and garbage collection must precede imports)
+
 
 @pytest.fixture(scope="session")
 def shared():

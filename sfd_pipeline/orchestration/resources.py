@@ -13,6 +13,9 @@ from sfd_core.data.cache import Progress
 from sfd_core.errors import SfdError
 from sfd_pipeline.store.home import DatasetStore, Home
 
+CONNECT_SECONDS = 10
+"""How long a Dask scheduler may take to answer."""
+
 ProgressResource = dg.ResourceParam[Any]
 """The command line's `Progress`, or None in a run that Dagster has launched."""
 
@@ -42,7 +45,7 @@ class BenchResource(dg.ConfigurableResource):
         try:
             from distributed import Client
 
-            client = Client(self.dask_address, timeout=10)
+            client = Client(self.dask_address, timeout=CONNECT_SECONDS)
         except ImportError as error:
             raise SfdError("A cluster needs the `dask` extra of sfd to be installed.") from error
         except (OSError, ValueError) as error:

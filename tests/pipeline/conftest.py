@@ -52,10 +52,10 @@ class Answer:
 class Rig:
     """A tiny simulated data set, labelled by sub-folder, and a home."""
 
-    def __init__(self, root, name="Prüfstand 1", units=10, home=None):
+    def __init__(self, root, name="Prüfstand 1", units=10, home=None, blank=None):
         self.folder = root / name
         self.home = home or Home.resolve(root / "höme dir")
-        self.written = 0
+        self.written, self.blank = 0, blank
         for label in CLASSES:
             self.add(label, units)
         setup = f"simulated = true\nrpm = {RPM}\ngear_pairs = [[{PINION}, {RING}]]\n"
@@ -98,6 +98,8 @@ class Rig:
         return Answer(status, out.getvalue(), err.getvalue())
 
     def run(self, *options):
+        if self.blank and not self.home.path.exists() and "MLFLOW_TRACKING_URI" not in os.environ:
+            shutil.copytree(self.blank.path, self.home.path)
         return self.sfd("run", self.folder, "--json", *options).json
 
     def start(self, *arguments, python=("-m", "sfd_pipeline.cli"), env=None, **options):
@@ -196,9 +198,22 @@ def new_rig():
     return Rig
 
 
+@pytest.fixture(scope="session")
+def blank_home(tmp_path_factory):
+    """Dagster's and MLflow's empty databases. Creating them takes a quarter of a small run."""
+    from sfd_pipeline.orchestration.instance import open_instance
+    from sfd_pipeline.tracking.connection import connect
+
+    home = Home.resolve(tmp_path_factory.mktemp("blank"))
+    with open_instance(home):
+        connect(home)
+    return home
+
+
 @pytest.fixture
-def rig(tmp_path):
-    return Rig(tmp_path)
+def rig(tmp_path, blank_home):
+    """It has no home yet. Its `run` starts from a copy of the blank one; all else creates one."""
+    return Rig(tmp_path, blank=blank_home)
 
 
 @pytest.fixture(scope="session")

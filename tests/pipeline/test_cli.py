@@ -1,5 +1,6 @@
 import hashlib
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -236,11 +237,18 @@ def test_the_demo_runs_with_nothing_but_json_on_standard_output(rig):
     assert rig.sfd("diagnose", own, "--dataset", "demo").out.startswith("pass")
 
 
-@pytest.mark.parametrize("preset", ["hmlc"])
-def test_real_recordings_train_and_are_judged(rig, shared, tmp_path, preset):
-    folder, model = shared / "data" / "phm09" / "helical", tmp_path / "real.sfd"
-    summary = rig.sfd("run", folder, "--preset", preset, "--export", model, "--json").json
-    rows = rig.sfd("diagnose", folder, "--model", model, "--json").rows
+@pytest.mark.parametrize(("preset", "seconds"), [("psbelm", 0.5), ("hmlc", None)])
+def test_real_recordings_train_and_are_judged(rig, shared, tmp_path, preset, seconds):
+    rig.folder, model = shared / "data" / "phm09" / "helical", tmp_path / "real.sfd"
+    if seconds:  # the entropies of whole recordings take long
+        rig.folder = shutil.copytree(
+            rig.folder, tmp_path / "helical", copy_function=shutil.copyfile
+        )
+        for path in rig.folder.glob("*.flac"):
+            samples, rate = soundfile.read(path)
+            soundfile.write(path, samples[: int(seconds * rate)], rate)
+    summary = rig.run("--preset", preset, "--export", model)
+    rows = rig.sfd("diagnose", rig.folder, "--model", model, "--json").rows
     assert {row["model_id"] for row in rows} == {summary["model_id"]}
     assert summary["data"] == "real"
     assert "invalid" not in {row["verdict"] for row in rows}

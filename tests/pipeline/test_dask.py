@@ -7,6 +7,7 @@ from sfd_core.data.dataset.survey import survey
 from sfd_core.data.dataset.table import Dataset
 from sfd_core.diagnoser import Diagnoser
 from sfd_core.features.table import extract_features
+from sfd_pipeline.orchestration import resources
 from sfd_pipeline.orchestration.resources import BenchResource
 
 distributed = pytest.importorskip("distributed")
@@ -47,7 +48,8 @@ def test_the_features_are_the_same_when_a_worker_is_killed(trained, cluster):
     np.testing.assert_array_equal(remote.stack()[0].values, local.stack()[0].values)
 
 
-def test_a_scheduler_that_has_gone_gets_a_message(rig):
+def test_a_scheduler_that_has_gone_gets_a_message(rig, monkeypatch):
+    monkeypatch.setattr(resources, "CONNECT_SECONDS", 1)
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(n_workers=0, **options) as gone:
         address = gone.scheduler_address

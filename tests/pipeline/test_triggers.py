@@ -44,11 +44,25 @@ class Clockwork:
         return isinstance(answer, dg.RunRequest) and answer.asset_selection is None
 
 
+@pytest.fixture(scope="module")
+def original(new_rig, tmp_path_factory):
+    rig = new_rig(tmp_path_factory.mktemp("triggers"))
+    rig.run()
+    return rig
+
+
+@pytest.fixture
+def rig(original, tmp_path):
+    """Trained, and with nothing left to do."""
+    rig = original.copy(tmp_path / "project")
+    rig.materialize("diagnoses")  # the champion's file has a new path, which calls for verdicts
+    return rig
+
+
 @pytest.fixture
 def clock(rig, monkeypatch):
     for module in (triggers, watch):
         monkeypatch.setattr(module, "SETTLE_SECONDS", 0)
-    rig.run()
     with open_instance(rig.home) as instance:
         yield Clockwork(rig, instance)
 

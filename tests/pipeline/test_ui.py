@@ -102,6 +102,7 @@ def test_materialize_all_succeeds_in_the_browser(ui, page, wait_for):
     page.goto(f"{ui.urls['dagster']}/asset-groups")
     page.get_by_role("button", name="Materialize all").click()
     wait_for(lambda: ui.instance.get_runs_count() > before)
+    page.goto("about:blank")  # a page that follows the run would take a core from it
     run_id = ui.instance.get_runs(limit=1)[0].run_id
     wait_for(lambda: ui.instance.get_run_by_id(run_id).is_finished)
     assert ui.instance.get_run_by_id(run_id).is_success
