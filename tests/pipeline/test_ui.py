@@ -4,6 +4,7 @@ import json
 import os
 import socket
 import time
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import psutil
@@ -199,8 +200,11 @@ def test_a_taken_port_and_a_taken_home_are_named(ui, free_port):
 
 def test_it_listens_on_loopback_only_and_stops_all_its_processes(ui):
     family = psutil.Process(ui.process.pid).children(recursive=True)
-    listening = [c for each in family for c in each.net_connections() if c.status == "LISTEN"]
-    assert {connection.laddr.ip for connection in listening} <= {"127.0.0.1", "::1"}
+    listening = set()
+    for each in family:
+        with suppress(psutil.NoSuchProcess):  # the last run's process may just be ending
+            listening |= {c.laddr.ip for c in each.net_connections() if c.status == "LISTEN"}
+    assert listening and listening <= {"127.0.0.1", "::1"}
     ui.process.terminate()
     assert ui.process.wait(60) == 0 or os.name == "nt"
     _, alive = psutil.wait_procs(family, timeout=20)
