@@ -7,9 +7,10 @@ import pandas as pd
 
 from sfd_core.diagnoser import Diagnoser
 from sfd_core.errors import ModelError
-from sfd_core.evaluation.evaluate import Evaluation, evaluate
+from sfd_core.evaluation.evaluate import evaluate
 from sfd_core.evaluation.reports.figures import key_figures
 from sfd_core.evaluation.reports.report import render_report
+from sfd_core.evaluation.results import Evaluation
 from sfd_core.features.table import FeatureTable
 from sfd_core.storage.files import write_atomically
 from sfd_pipeline.assets.decision import decide
@@ -52,7 +53,11 @@ def evaluation_report(
         # Without a test set: a model that fails even on its own recordings is useless too.
         # Recordings that could not even be analysed count in the report, but are not its fault.
         judged = test_split if len(test_split) else features
-        warning = quality_warning(evaluate(model, replace(judged, rejected=judged.rejected[:0])))
+        if judged is test_split and judged.rejected.empty:
+            warning = quality_warning(evaluation)
+        else:
+            analysed = replace(judged, rejected=judged.rejected[:0])
+            warning = quality_warning(evaluate(model, analysed))
         decision = decide(registry, training, model, warning, features.surveyed, judge)
         page = render_report(
             evaluation,

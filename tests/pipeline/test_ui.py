@@ -4,6 +4,7 @@ import json
 import os
 import socket
 import time
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import psutil
@@ -102,6 +103,7 @@ def test_materialize_all_succeeds_in_the_browser(ui, page, wait_for):
     page.goto(f"{ui.urls['dagster']}/asset-groups")
     page.get_by_role("button", name="Materialize all").click()
     wait_for(lambda: ui.instance.get_runs_count() > before)
+    page.goto("about:blank")  # a page that follows the run would take a core from it
     run_id = ui.instance.get_runs(limit=1)[0].run_id
     wait_for(lambda: ui.instance.get_run_by_id(run_id).is_finished)
     assert ui.instance.get_run_by_id(run_id).is_success
@@ -144,6 +146,7 @@ def test_a_broken_sheet_shows_its_cause(ui, failed_run, page):
     for path in (f"runs/{failed_run}", "assets/raw_signals?view=checks"):
         page.goto(f"{ui.urls['dagster']}/{path}")
         expect(page.get_by_text("fast").last).to_be_visible()
+        expect(page.get_by_text('.py", line')).to_have_count(0)
 
 
 @pytest.fixture(scope="module")
@@ -197,8 +200,11 @@ def test_a_taken_port_and_a_taken_home_are_named(ui, free_port):
 
 def test_it_listens_on_loopback_only_and_stops_all_its_processes(ui):
     family = psutil.Process(ui.process.pid).children(recursive=True)
-    listening = [c for each in family for c in each.net_connections() if c.status == "LISTEN"]
-    assert {connection.laddr.ip for connection in listening} <= {"127.0.0.1", "::1"}
+    listening = set()
+    for each in family:
+        with suppress(psutil.NoSuchProcess):  # the last run's process may just be ending
+            listening |= {c.laddr.ip for c in each.net_connections() if c.status == "LISTEN"}
+    assert listening and listening <= {"127.0.0.1", "::1"}
     ui.process.terminate()
     assert ui.process.wait(60) == 0 or os.name == "nt"
     _, alive = psutil.wait_procs(family, timeout=20)
