@@ -4,12 +4,12 @@ from dataclasses import asdict, dataclass, replace
 from functools import cache
 from typing import Annotated, Any, Literal
 
-import pywt
 from pydantic import Field, InstanceOf, TypeAdapter, ValidationError
 
 from sfd_core.data.dataset.splits import SplitPlan
 from sfd_core.errors import SettingsError
 from sfd_core.features.extractor import FAMILIES, NOT_IN_AUTO
+from sfd_core.features.wavelets import WAVELETS
 from sfd_core.storage.codec import stored
 
 _SOME = Field(min_length=1)
@@ -85,7 +85,7 @@ class Settings:
         if unknown := set(self.families) - set(FAMILIES):
             choices = ", ".join(FAMILIES)
             raise SettingsError(f"there is no feature family {min(unknown)!r}: choose {choices}")
-        if unknown := set(self.wavelets) - set(pywt.wavelist(kind="discrete")):
+        if unknown := set(self.wavelets) - WAVELETS:
             raise SettingsError(f"{min(unknown)!r} is not a discrete wavelet; try 'db4'")
         if not (self.n_hidden or self.calibrated):
             raise SettingsError("n_hidden cannot be 0: the papers' model needs hidden nodes")

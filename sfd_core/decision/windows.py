@@ -28,7 +28,7 @@ def lasting_or_passing(log_odds: np.ndarray, share: float) -> np.ndarray:
 
 def when(shows: np.ndarray, features: Features, seconds: float) -> str:
     """ ", from 24 to 26 s" for what shows in only some windows of this length; else ""."""
-    if 2 * shows.sum() >= len(shows) or not shows.any() or np.isnan(features.start).any():
+    if not 0 < 2 * np.count_nonzero(shows) < len(shows) or np.isnan(features.start).any():
         return ""
     edges = np.flatnonzero(np.diff(np.r_[0, shows, 0])).reshape(-1, 2)
     spans = [

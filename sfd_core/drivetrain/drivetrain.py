@@ -29,16 +29,16 @@ class Drivetrain:
     stages: tuple[GearPair, ...] = ()
     bearings: tuple[Bearing, ...] = ()
 
-    @property
+    @cached_property
     def shaft_orders(self) -> tuple[float, ...]:
         return tuple(accumulate((stage.ratio for stage in self.stages), mul, initial=1.0))
 
-    @property
+    @cached_property
     def mesh_orders(self) -> tuple[float, ...]:
         inputs = zip(self.stages, self.shaft_orders, strict=False)
         return tuple(order * stage.mesh_order for stage, order in inputs)
 
-    @property
+    @cached_property
     def stage_periods(self) -> tuple[float, ...]:
         """Turns of the input shaft in one turn of each stage's slowest gear."""
         meshes = zip(self.stages, self.mesh_orders, strict=True)

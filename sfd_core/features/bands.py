@@ -18,15 +18,18 @@ def band_sums(power: np.ndarray, edges: np.ndarray) -> np.ndarray:
 
 
 def band_envelopes(
-    spectrum: np.ndarray, bands: Iterable[tuple[float, float]], least: int = 0
+    spectrum: np.ndarray, bands: Iterable[tuple[float, float]], density: float = 1.5, least: int = 0
 ) -> np.ndarray:
     """The instantaneous power (bands, rows, samples) between each pair of bins.
 
-    It is sampled evenly over the spectrum's period: `least` times, or as the widest band needs.
+    It has `density` samples for each bin of the widest band, and at `least` that many in all.
+    A density of 1 keeps its statistics and its slow changes, but may miss the top of a peak.
     """
     bins = spectrum.shape[-1]
     spans = [(round(low), min(max(round(high), round(low) + 3), bins)) for low, high in bands]
-    size = fft.next_fast_len(max(3 * max(end - first for first, end in spans) // 2 + 50, least))
+    size = fft.next_fast_len(
+        max(int(density * max(end - first for first, end in spans)) + 50, least)
+    )
     shifted = _cut(np.ascontiguousarray(spectrum, np.complex64), np.array(spans), size)
     return power_of(fft.ifft(shifted, norm="forward", overwrite_x=True))
 

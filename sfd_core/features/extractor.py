@@ -3,7 +3,6 @@
 import math
 import os
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import repeat
@@ -21,6 +20,7 @@ from sfd_core.features.speed.angle import ShaftAngle
 from sfd_core.features.speed.resolve import SpeedPlan
 from sfd_core.features.window import Curve, Family, Window, needs_of
 from sfd_core.storage.codec import stored
+from sfd_core.threads import on_threads
 
 FAMILIES: dict[str, Family] = {
     "short entropy": spectra.short_packet_entropy,
@@ -67,11 +67,11 @@ class Extractor:
     def extract(self, measurement: Measurement) -> Features:
         n = measurement.shape[-1]
         count = max(math.ceil(n / self.window - _IGNORED_REST), 1)
-        starts = np.linspace(0, max(n - self.window, 0), count).astype(int)
-        long = math.prod(measurement.shape) > _WORTH_THREADS
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            rows = (pool.map if long else map)(partial(self._row, measurement), starts)
-            features = Features.concatenate(rows)
+        starts = [max(n - self.window, 0) * at // max(count - 1, 1) for at in range(count)]
+        threads = (os.cpu_count() or 1) if math.prod(measurement.shape) > _WORTH_THREADS else 1
+        features = Features.concatenate(
+            on_threads(partial(self._row, measurement), starts, threads)
+        )
         if not np.isfinite(features.values).all():
             raise RecordingError("its values are too large to be a vibration signal")
         return features

@@ -1,6 +1,6 @@
 """What reaches a sensor from outside the machine: a single knock, and mains hum."""
 
-from functools import lru_cache
+import math
 
 import numpy as np
 from scipy import fft
@@ -14,8 +14,7 @@ _SHORTEST = 0.5  # seconds, in which damage on any usual shaft has come round ag
 _MAINS_HZ, _MAINS_DRIFT = (50, 60), 0.004
 _MAINS_HARMONICS = np.array([1, 2, 3, 5, 7])
 _HUM = 20.0  # times the median power within a fifth of the mains frequency
-_AROUND, _NEAR = np.linspace(0.8, 1.2, 20), 1 + _MAINS_DRIFT * np.linspace(-1, 1, 21)
-_SEARCHED_HZ = np.outer(_MAINS_HZ, np.r_[_AROUND, _NEAR]).ravel()
+_NEAR = 1 + _MAINS_DRIFT * np.linspace(-1, 1, 21)
 
 
 def without_knock(signal: Signal, sample_rate: float) -> Signal:
@@ -64,18 +63,19 @@ def without_hum(signal: Signal, sample_rate: float, machine_hz: np.ndarray) -> S
     n, seconds = signal.n, signal.n / sample_rate
     if seconds < _SHORTEST or sample_rate < 4 * _MAINS_HZ[-1]:
         return signal
-    taper, (slow, fast) = _search_tables(n, sample_rate)
-    rows = np.zeros((signal.channels, len(slow), len(fast)), np.float32)
+    if not (heard := [mains for mains in _MAINS_HZ if _stands_out(signal, mains / sample_rate)]):
+        return signal
+    taper, side = hann(n), math.isqrt(n) + 1
+    rows = np.zeros((signal.channels, side, side), np.float32)
     np.multiply(signal.samples, taper, out=rows.reshape(signal.channels, -1)[:, :n])
-    searched = power_of(_lines(rows, slow, fast)).reshape(signal.channels, len(_MAINS_HZ), -1)
-    floor, power = median(searched[..., : len(_AROUND)]), searched[..., len(_AROUND) :]
-    hums = (power.max(axis=-1) > _HUM * floor).any(axis=0)
-    fundamentals = _MAINS_HZ * _NEAR[power.sum(axis=0).argmax(axis=-1)]
-    hz = np.outer(fundamentals[hums], _MAINS_HARMONICS).ravel()
+    near = np.outer(heard, _NEAR)
+    power = power_of(_lines(rows, *_phasors(near.ravel() / sample_rate, side))).sum(axis=0)
+    fundamentals = heard * _NEAR[power.reshape(near.shape).argmax(axis=1)]
+    hz = np.outer(fundamentals, _MAINS_HARMONICS).ravel()
     hz = hz[~_meets(hz, machine_hz, seconds) & (hz < sample_rate / 2)]
     if not len(hz):
         return signal
-    slow, fast = _phasors(hz / sample_rate, n)
+    slow, fast = _phasors(hz / sample_rate, side)
     amplitudes = _lines(rows, slow, fast) * (2 / taper.sum())
     hum = ((amplitudes[:, None] * slow.conj()) @ fast.conj().T).real
     return Signal(signal.samples - hum.reshape(signal.channels, -1)[:, :n])
@@ -89,6 +89,16 @@ def mains_at(hz: float, seconds: float) -> int | None:
     return None
 
 
+def _stands_out(signal: Signal, frequency: float) -> bool:
+    """Whether a channel has a clear line near this frequency, in cycles per sample."""
+    centre = frequency * 2 * (signal.spectrum.shape[-1] - 1)
+    first = int(0.8 * centre)
+    bins = signal.spectrum[:, first - 1 : math.ceil(1.2 * centre) + 2]
+    power = power_of(2 * bins[:, 1:-1] - bins[:, :-2] - bins[:, 2:])  # as under a Hann window
+    low, high = (round(centre * share) - first for share in (1 - _MAINS_DRIFT, 1 + _MAINS_DRIFT))
+    return bool((power[:, low : high + 1].max(axis=1) > _HUM * median(power)).any())
+
+
 def _meets(hz: np.ndarray, machine_hz: np.ndarray, seconds: float) -> np.ndarray:
     return (np.abs(hz[:, None] - machine_hz) <= 1 / seconds).any(axis=1)
 
@@ -98,13 +108,9 @@ def _lines(rows: np.ndarray, slow: np.ndarray, fast: np.ndarray) -> np.ndarray:
     return ((rows @ fast.view("f4")).view("c8") * slow).sum(axis=1)
 
 
-def _phasors(frequencies: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
-    """exp(−2πi f t) as two short tables, for t = a·side + b: far cheaper than n values each."""
-    side = int(np.ceil(np.sqrt(n)))
-    phase = -2j * np.pi * np.outer(np.arange(side), frequencies)
-    return np.exp(side * phase).astype("c8"), np.exp(phase).astype("c8")
-
-
-@lru_cache(maxsize=4)
-def _search_tables(n: int, sample_rate: float) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray]]:
-    return hann(n), _phasors(_SEARCHED_HZ / sample_rate, n)
+def _phasors(frequencies: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray]:
+    """exp(−2πi f t) as two short tables, for t = a·side + b: far cheaper than one long one."""
+    cycles = np.outer(np.arange(side), frequencies) * [[[side]], [[1]]]
+    phase = (-2 * np.pi * (cycles - np.rint(cycles))).astype(np.float32)
+    slow, fast = np.cos(phase) + 1j * np.sin(phase)
+    return slow, fast

@@ -1,12 +1,15 @@
 """Reading a band-limited signal between its samples."""
 
+import math
+
 import numpy as np
 
 from sfd_core import simd
 from sfd_core.jit import kernel
 from sfd_core.simd import WIDTH
 
-_TAPS, _PHASES = 12, 512  # of the windowed sinc
+_TAPS, _PHASE_BITS = 12, 9  # of the windowed sinc
+_PHASES = 2**_PHASE_BITS
 _BEFORE = _TAPS // 2 - 1  # taps before the sample that a position follows
 
 
@@ -19,7 +22,7 @@ def resample(
 
 
 def _sinc_table() -> np.ndarray:
-    offset = np.arange(_TAPS) - _BEFORE - np.linspace(0, 1, _PHASES + 1)[:, None]
+    offset = np.arange(_TAPS) - _BEFORE - np.arange(_PHASES)[:, None] / _PHASES
     table = np.sinc(offset) * np.cos(np.pi * offset / (_TAPS + 1)) ** 2
     table /= table.sum(axis=1, keepdims=True)
     return np.pad(table, ((0, 0), (0, WIDTH - _TAPS))).astype(np.float32)
@@ -38,22 +41,28 @@ def _resample(
     table: np.ndarray,
 ) -> np.ndarray:
     rows, n = signal.shape
-    out, at = np.zeros((rows, count), np.float32), 0
+    # Each position in steps of the table, so that its sample and its phase are two bit fields.
+    places, at = np.empty(count, np.int64), 0
     for piece in range(len(x) - 1):
         start, end = x[piece] - x[0], x[piece + 1] - x[0]
-        slope = (positions[piece + 1] - positions[piece]) / (end - start)
-        while at < count and at * step < end:
-            position = positions[piece] + (at * step - start) * slope
-            first = int(position) - _BEFORE
-            phase = int((position - int(position)) * _PHASES + 0.5)
+        slope = (positions[piece + 1] - positions[piece]) / (end - start) * _PHASES
+        offset, stop = (
+            positions[piece] * _PHASES + 0.5 - start * slope,
+            min(math.ceil(end / step), count),
+        )
+        within = places[at:stop]
+        for i in range(len(within)):
+            within[i] = int(offset + (at + i) * step * slope)
+        at = stop
+    out = np.zeros((rows, count), np.float32)
+    for row in range(rows):
+        samples, found = signal[row], out[row]
+        for i in range(at):
+            first, phase = (places[i] >> _PHASE_BITS) - _BEFORE, places[i] & (_PHASES - 1)
             if 0 <= first <= n - WIDTH:
                 weights = simd.load(table, phase * WIDTH)
-                for row in range(rows):
-                    nearby = simd.load(signal, row * n + first)
-                    out[row, at] = simd.total(simd.multiply(weights, nearby))
+                found[i] = simd.total(simd.multiply(weights, simd.load(samples, first)))
             else:  # beyond its ends the signal is zero
                 for tap in range(max(-first, 0), min(n - first, _TAPS)):
-                    for row in range(rows):
-                        out[row, at] += table[phase, tap] * signal[row, first + tap]
-            at += 1
+                    found[i] += table[phase, tap] * samples[first + tap]
     return out

@@ -7,6 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 from sfd_core.errors import SfdError
 from sfd_core.features.series import as_series
 
+WAVELETS = frozenset(pywt.wavelist(kind="discrete"))
+
 
 def packet_bands(x: ArrayLike, wavelet: str, level: int) -> NDArray[np.float64]:
     """The wavelet packet coefficients of each series, in order of frequency.
@@ -32,7 +34,7 @@ def packet_bands(x: ArrayLike, wavelet: str, level: int) -> NDArray[np.float64]:
     >>> packet_bands(np.ones((2, 2048)), "db4", 3).shape
     (2, 8, 256)
     """
-    if wavelet not in pywt.wavelist(kind="discrete"):
+    if wavelet not in WAVELETS:
         raise SfdError(f"{wavelet!r} is not a discrete wavelet; try 'db4'")
     if level < 0:
         raise SfdError(f"the wavelet level must be 0 or more, not {level}")

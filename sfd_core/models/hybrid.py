@@ -109,12 +109,13 @@ class HybridScorer:
 
 def head_log_odds(at: int, heads: tuple[Head, ...], signs: Signs) -> np.ndarray:
     head, found = heads[at], signs.inspection.log_odds
-    own = found[:, head.detectors].max(axis=1, initial=-SURE).clip(max=SURE)
-    broad = logit(signs.broad[:, at].clip(*expit([-head.broad_limit, head.broad_limit])))
+    own = np.minimum(found.take(head.detectors, axis=1).max(axis=1, initial=-SURE), SURE)
+    broad = np.minimum(np.maximum(logit(signs.broad[:, at]), -head.broad_limit), head.broad_limit)
     if head.explainers is None:
         blend = (1 - head.broad_share) * own + head.broad_share * broad
-        masked = (found[:, head.maskers] > 0).any(axis=1)
-        blend = np.where(masked, np.maximum(blend, broad - 1), blend)
+        if head.maskers:
+            masked = found.take(head.maskers, axis=1).max(axis=1) > 0
+            blend = np.where(masked, np.maximum(blend, broad - 1), blend)
         rivals = [h is not head and bool({*h.detectors} & {*head.detectors}) for h in heads]
         if any(rivals):  # where their part is surely damaged, the likeliest of its labels is named
             lead = np.log(

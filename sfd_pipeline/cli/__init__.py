@@ -1,8 +1,6 @@
 """The `sfd` command. A module for each command, which imports its libraries only when run."""
 
 import argparse
-import atexit
-import gc
 import io
 import os
 import sys
@@ -67,9 +65,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = parser().parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # any file name, on any code page
-    # Imports make many objects and no garbage; searching them would cost a run about a second.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
     try:
         return args.command(args)
     except KeyboardInterrupt:

@@ -1,7 +1,6 @@
 """Fuzzy entropy: how irregular a series is."""
 
 import math
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from numbers import Integral
 from typing import Any
@@ -15,6 +14,7 @@ from sfd_core.features.entropy.pairs import log_sum_exactly, sum_all_pairs
 from sfd_core.features.entropy.transform import sum_threes, sum_twos
 from sfd_core.features.series import as_series
 from sfd_core.jit import kernel
+from sfd_core.threads import on_threads
 
 _PER_THREAD = 2**13  # samples that pay for starting a thread
 _PER_CHUNK = 2**16  # samples whose working arrays stay in the cache
@@ -73,24 +73,19 @@ def fuzzy_entropy(
     rows = series.reshape(-1, series.shape[-1])
     cores = n_jobs if n_jobs and n_jobs > 0 else numba.config.NUMBA_NUM_THREADS
     threads = max(1, min(cores, len(rows), rows.size // _PER_THREAD))
-    chunks = np.array_split(rows, max(threads, min(len(rows), rows.size // _PER_CHUNK)))
-    work = partial(_entropy, m=int(m), r=float(r), n=n)
-    with ThreadPoolExecutor(threads) as pool:
-        parts = list(pool.map(work, chunks) if threads > 1 else map(work, chunks))
+    count = max(threads, min(len(rows), rows.size // _PER_CHUNK))
+    chunks = [rows[len(rows) * at // count : len(rows) * (at + 1) // count] for at in range(count)]
+    parts = on_threads(partial(_entropy, m=int(m), r=float(r), n=n), chunks, threads)
     return np.concatenate(parts).reshape(series.shape[:-1])[()]
 
 
 def _entropy(rows: NDArray[np.float64], m: int, r: float, n: float) -> NDArray[np.float64]:
-    low, high = rows.min(axis=1), rows.max(axis=1)
-    varies = low < high
-    # A power of two, which rounds nothing, keeps the variance from overflow and underflow.
-    exponent = np.frexp(np.maximum(-low, high)[varies, None])[1].clip(-1000, 1000)
+    varies = (rows != rows[:, :1]).any(axis=1)
     scaled = np.ascontiguousarray(rows[varies])
-    scaled *= 0.5**exponent
     _scale_to_tolerance(scaled, r)
     count = rows.shape[1] - m
 
-    def log_sum(length: int) -> NDArray[np.float64]:
+    def log_sum(length: int) -> np.ndarray:
         sums = np.zeros(len(scaled))
         if r >= _MIN_FAST_R and n in (1, 2, 3, 4):
             sums = _fast_sum(_templates(scaled, length, count, np.dtype("f4")), int(n))
@@ -122,6 +117,13 @@ def _scale_to_tolerance(rows: NDArray[np.float64], r: float) -> None:
     """Divides each row by r·SD in place. Its offset goes first, or the variance would cancel."""
     for series in range(len(rows)):
         row = rows[series]
+        largest = 0.0
+        for i in range(len(row)):
+            largest = max(largest, abs(row[i]))
+        # A power of two, which rounds nothing, keeps the variance from overflow and underflow.
+        unit = 0.5 ** min(max(math.frexp(largest)[1], -1000), 1000)
+        for i in range(len(row)):
+            row[i] *= unit
         first, total, squares = row[0], 0.0, 0.0
         for i in range(len(row)):
             row[i] -= first

@@ -53,7 +53,8 @@ class EnvelopeSpectra:
             else 2 * bins * COMMON_SHAFT_HZ / window.sample_rate
         )
         kept, step = int(2 * highest_order * turns) + 32, 0.5 / turns
-        envelopes = band_envelopes(spectrum, [(a * bins, b * bins) for a, b in _BANDS], kept)
+        bands = [(low * bins, high * bins) for low, high in _BANDS]
+        envelopes = band_envelopes(spectrum, bands, density=1, least=kept)
         padded = _limited(envelopes.reshape(-1, size := envelopes.shape[-1]))
         fade(padded[:, :size], 0.15)
         power = power_of(fft.rfft(padded)[:, :kept])

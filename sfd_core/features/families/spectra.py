@@ -74,7 +74,7 @@ def order_spectrum(window: Window) -> Iterator[Curve]:
 @needs("speed if known")
 def envelopes(window: Window) -> Iterator[Curve]:
     """How impulsive each wide band is, and at which shaft orders its impacts repeat."""
-    return _envelopes(window, window.angle)
+    return _envelopes(window, window.angle, density=1)
 
 
 @needs("speed")
@@ -88,7 +88,7 @@ def steady_order_spectrum(window: Window) -> Iterator[Curve]:
 @needs("speed if known")
 def steady_envelopes(window: Window) -> Iterator[Curve]:
     """As `envelopes`, but at the mean speed. Models of format 1 were trained on it."""
-    return _envelopes(window, None)
+    return _envelopes(window, None, density=1.5)
 
 
 def _order_bands(power: np.ndarray, bins_an_order: float, highest_order: float) -> Curve:
@@ -99,7 +99,7 @@ def _order_bands(power: np.ndarray, bins_an_order: float, highest_order: float) 
     return Curve("order spectrum", point_names(*axis), density, axis=axis, kind="order spectrum")
 
 
-def _envelopes(window: Window, resample_on: ShaftAngle | None) -> Iterator[Curve]:
+def _envelopes(window: Window, resample_on: ShaftAngle | None, density: float) -> Iterator[Curve]:
     bins = window.spectrum.shape[-1] - 1
     if window.angle:
         speed, axis = window.angle.turns_per_sample, ("order", _centres(_ENVELOPE_ORDERS))
@@ -109,7 +109,7 @@ def _envelopes(window: Window, resample_on: ShaftAngle | None) -> Iterator[Curve
     names, turns = point_names(*axis), resample_on.total_turns if resample_on else speed * 2 * bins
     for low, high in zip(_WIDE_EDGES, _WIDE_EDGES[2:], strict=False):
         band = window.hertz(low, high)
-        (envelope,) = band_envelopes(window.spectrum, [(low * bins, high * bins)])
+        (envelope,) = band_envelopes(window.spectrum, [(low * bins, high * bins)], density)
         size, mean = envelope.shape[-1], envelope.mean(axis=-1, keepdims=True) + 1e-36
         levels = np.sort(envelope)[:, [int(share * size) for share in _ENVELOPE_RANKS.values()]]
         yield Curve(f"envelope of {band}", [*_ENVELOPE_RANKS], levels, kind="envelope level")

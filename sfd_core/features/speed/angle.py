@@ -1,5 +1,6 @@
 """Where the input shaft stood at each moment, and signals resampled on that angle."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -47,8 +48,9 @@ class ShaftAngle:
     @cached_property
     def sweep(self) -> float:
         """The logarithm of the highest speed over the lowest, each over a tenth of the time."""
-        times = np.linspace(self.positions[0], self.positions[-1], 11)
-        return float(np.ptp(np.log(np.diff(np.interp(times, self.positions, self.turns)) + 1e-12)))
+        times = self.positions[0] + np.arange(11) * (self.total_samples / 10)
+        speeds = np.diff(np.interp(times, self.positions, self.turns)) + 1e-12
+        return math.log(speeds.max() / speeds.min())
 
     def warp(self, signal: np.ndarray, n_samples: int | None = None) -> np.ndarray:
         """(channels, n) as it would be if the shaft had turned steadily at its mean speed."""

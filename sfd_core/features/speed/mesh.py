@@ -123,7 +123,7 @@ def _phase_lead(harmonics: np.ndarray, block: int, smooth: bool) -> np.ndarray:
     steps = np.append(0, _SHIFTS[best])
     lead = np.interp(np.arange(teeth), (np.arange(len(steps)) + 0.5) * block, steps.cumsum())
     # The errors of those steps add up, so refine the phase against the average tooth.
-    splines = _splines(teeth, knot_spacing=2 * block)
+    splines = _splines(teeth, 2 * block)
     inverse = np.linalg.inv(splines.T @ splines)
     for highest in (4, 8, count, count):
         error = _phase_errors(harmonics, lead, min(highest, count))
@@ -139,7 +139,7 @@ def _phase_errors(harmonics: np.ndarray, lead: np.ndarray, highest: int) -> np.n
     aligned = np.empty((teeth, highest, channels), np.complex128)
     average = np.zeros((highest, channels), np.complex128)
     for tooth in range(teeth):
-        phase = -2 * np.pi * (lead[tooth] % 1)
+        phase = np.float32(-2 * np.pi * (lead[tooth] - np.rint(lead[tooth])))
         turn, turned = complex(np.cos(phase), np.sin(phase)), 1 + 0j
         for k in range(highest):
             turned *= turn
@@ -158,9 +158,14 @@ def _phase_errors(harmonics: np.ndarray, lead: np.ndarray, highest: int) -> np.n
     return error
 
 
+@kernel
 def _splines(length: int, knot_spacing: int) -> np.ndarray:
     """A cubic spline basis: it can follow the speed, but not once-a-turn modulation."""
     pieces = max(length // knot_spacing, 1)
-    distance = np.abs(np.linspace(0, pieces, length)[:, None] - np.arange(-1, pieces + 2))
-    outer, inner = np.maximum(2 - distance, 0), np.maximum(1 - distance, 0)
-    return outer * outer * outer - 4 * inner * inner * inner
+    basis = np.zeros((length, pieces + 3))
+    for at in range(length):
+        place = at * pieces / (length - 1)
+        for spline in range(int(place), min(int(place) + 4, pieces + 3)):
+            distance = abs(place + 1 - spline)
+            basis[at, spline] = (2 - distance) ** 3 - 4 * max(1 - distance, 0) ** 3
+    return basis
