@@ -42,7 +42,12 @@ NOT_IN_AUTO = ("entropy", "gears", "orders", "envelopes")
 """Families of the papers' presets, and of `auto` models of format 1."""
 
 _WORTH_THREADS = 10**6  # samples
+_MOST_THREADS = 4  # each holds the spectra of one window, and all share the interpreter
 _IGNORED_REST = 0.1  # of a window; a shorter rest is not worth one more
+
+# glibc hands free memory back to the system unless it has seen a larger block freed, and each
+# window would spend a quarter of its time on getting it again. So one such block is freed now.
+np.empty(2**24, np.uint8)
 
 
 @stored("extractor")
@@ -68,7 +73,8 @@ class Extractor:
         n = measurement.shape[-1]
         count = max(math.ceil(n / self.window - _IGNORED_REST), 1)
         starts = [max(n - self.window, 0) * at // max(count - 1, 1) for at in range(count)]
-        threads = (os.cpu_count() or 1) if math.prod(measurement.shape) > _WORTH_THREADS else 1
+        long = math.prod(measurement.shape) > _WORTH_THREADS
+        threads = min(os.cpu_count() or 1, _MOST_THREADS) if long else 1
         features = Features.concatenate(
             on_threads(partial(self._row, measurement), starts, threads)
         )

@@ -40,7 +40,7 @@ class Signal:
     def _spectra(self) -> np.ndarray:
         """With faded ends, and without. The FFT takes four rows in little more time than two."""
         both = np.zeros((2, self.channels, fast_length(self.n)), np.float32)
-        both[..., : self.n] = self.samples * spectrum_scale(self.n)
+        np.multiply(self.samples, spectrum_scale(self.n), out=both[..., : self.n])
         fade(both[0, :, : self.n], FADE)
         return fft.rfft(both)
 
