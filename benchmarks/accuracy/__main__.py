@@ -1,10 +1,7 @@
 """Print the accuracy tables: `python -m benchmarks.accuracy [TABLE...]`."""
 
 import argparse
-import subprocess
 import sys
-import tempfile
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
@@ -15,7 +12,7 @@ import pandas as pd
 
 from benchmarks.accuracy.data import NEW_COMPOUNDS, PHM, SHARED, rig, surveyed
 from benchmarks.accuracy.methods import Method, Rows, minirocket, product
-from benchmarks.accuracy.yardstick import aside, healthy, tool, unseen, untaught
+from benchmarks.accuracy.yardstick import aside, few, healthy, tool, unseen, untaught
 from sfd_core.data.labels.names import NORMAL
 from sfd_core.decision.scores import indicator, score
 from sfd_core.settings import preset
@@ -138,22 +135,9 @@ def rigs() -> Iterator[tuple]:
     yield "rig 0, 5 training units a fault", *rig_scores(on_rigs(lopsided, [rig(0)]))
 
 
-def cost() -> Iterator[tuple]:
-    yield "`sfd run` on a rig's 350 recordings, empty cache", "seconds", "peak memory (GB)"
-    script = (
-        "import resource, sys; from sfd_pipeline.cli import main; main(sys.argv[1:]);"
-        "print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
-    )
-    with tempfile.TemporaryDirectory() as home:
-        run = ["run", str(rig(0) / "train"), "--test-size", "0", "--home", home, "--json"]
-        start = time.perf_counter()
-        output = subprocess.check_output([sys.executable, "-c", script, *run], text=True)
-    yield "rig 0", time.perf_counter() - start, int(output.split()[-1]) / 2**20
-
-
 TABLES = {
     table.__name__: table
-    for table in (unseen, aside, healthy, untaught, rigs, papers, ablation, cost)
+    for table in (unseen, aside, healthy, few, untaught, rigs, papers, ablation)
 }
 
 if __name__ == "__main__":

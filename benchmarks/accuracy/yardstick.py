@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
 from importlib import import_module
+from itertools import repeat
 from types import ModuleType
 
 import numpy as np
@@ -32,14 +33,14 @@ def figure(name: str, scores: dict[str, float]) -> str:
     return " / ".join(f"{scores[kind]:.2f}" for kind in kinds)
 
 
-def compare(cases: dict[str, list], peers: bool = True) -> Iterator[tuple]:
+def compare(cases: dict[str, list]) -> Iterator[tuple]:
     yardstick = tool()
-    yield "test", "`auto`", "its escapes", "bare", *(yardstick.PEERS if peers else ())
+    yield "test", "`auto`", "its escapes", "bare", *yardstick.PEERS
     for name, tests in cases.items():
         full, bare = (yardstick.score(tests, partial(yardstick.product, bare=b)) for b in (0, 1))
         others = [
             figure(name, yardstick.score(tests, partial(yardstick.peer, make=make)))
-            for make in (yardstick.PEERS.values() if peers else ())
+            for make in yardstick.PEERS.values()
         ]
         yield f"`{name}`", figure(name, full), full["escapes"], figure(name, bare), *others
 
@@ -58,13 +59,17 @@ def aside() -> Iterator[tuple]:
             "drivetrain 8, 9": [drivetrain(8), drivetrain(9)],
             "drivetrain 11, no tachometer": [drivetrain(11, tacho=False)],
             "drivetrain 7, run-up": [drivetrain(7, "runup")],
-            "PHM helical, new assembly": [yardstick.new_assembly(helical)],
-        },
-        peers=False,
+            "PHM helical, new assembly": [assemblies := yardstick.new_assembly(helical)],
+        }
     )
+    guesses = repeat(
+        ("faults", frozenset(assemblies.only)), sum(len(n) for _, n in assemblies.folds)
+    )
+    guessed = yardstick.score([assemblies], lambda _: guesses)
+    yield "the same, always naming every fault", figure("assembly", guessed), guessed["escapes"]
     tests = [yardstick.healthy_only(drivetrain(number)) for number in (8, 9)]
     scores = yardstick.score(tests, partial(yardstick.product, bare=False))
-    yield "`healthy-only drivetrain 8, 9`", figure("drivetrain", scores), scores["escapes"], ""
+    yield "`healthy-only drivetrain 8, 9`", figure("drivetrain", scores), scores["escapes"]
 
 
 def healthy() -> Iterator[tuple]:
@@ -76,6 +81,17 @@ def healthy() -> Iterator[tuple]:
             yield f"`{name}`", figure(name, scores), scores["escapes"]
     for measure, share in yardstick.lives(yardstick.DATA / "femto").items():
         yield f"`femto-lives`: {measure}", share, ""
+
+
+def few() -> Iterator[tuple]:
+    """Drivetrains 0 and 1, learnt from this many healthy units and no faulty one."""
+    yardstick = tool()
+    yield "healthy units", "result", "escapes"
+    whole = [yardstick.healthy_only(yardstick.drivetrain(number)) for number in (0, 1)]
+    for count in 3, 6, 12, 30:
+        tests = [replace(t, folds=[(known[:count], new) for known, new in t.folds]) for t in whole]
+        scores = yardstick.score(tests, partial(yardstick.product, bare=False))
+        yield str(count), figure("drivetrain", scores), scores["escapes"]
 
 
 def untaught() -> Iterator[tuple]:
