@@ -41,12 +41,12 @@ def _of_the_labels(scorer: HybridScorer, extractor: Extractor) -> Iterator[str]:
     parts, detectors = extractor.drivetrain.parts, scorer.inspector.detectors
     if not scorer.broad:
         yield (
-            "It has heard healthy units only, so it cannot know how small a fault it finds, or how "
-            "many faulty units would pass."
+            "It was trained on healthy units only, so it is not known how small a fault it finds, "
+            "or how many faulty units would pass."
         )
     guessed = {h.label: parts[detectors[h.detectors[0]].part] for h in scorer.heads if not h.units}
     if guessed:
-        yield f"Never recorded, and named by kinematics alone: {', '.join(guessed)}."
+        yield f"Never recorded, so named only by the frequency of their part: {', '.join(guessed)}."
     for (one, part), (other, twin) in combinations(guessed.items(), 2):
         if part.sounds_like(twin):
             yield f"{one} and {other} show at the same order, so they are named together."

@@ -36,7 +36,7 @@ def caveats(evaluation: "Evaluation") -> list[str]:
     caveats = [
         seen
         and f"The model was trained or tuned on {seen:,} of these {total:,} recordings or "
-        "their units, which flatters it.",
+        "their units, so these figures are too good.",
         not evaluation.by_unit
         and "The recordings do not all name their unit, so each counts as one. If several come "
         "from one gearbox, new gearboxes may fare much worse than these figures say.",

@@ -48,6 +48,11 @@ def evaluation_report(
     def judge(each: Diagnoser, recordings: pd.DataFrame) -> Evaluation:
         return evaluate(each, reader.features(recordings, each))
 
+    def contestant(each: Diagnoser, recordings: pd.DataFrame) -> Evaluation:
+        """Fixed limits are the user's rule, so a change to them must not decide the contest."""
+        spec = replace(each.extractor.spec, setup=replace(each.extractor.spec.setup, limits=None))
+        return judge(replace(each, extractor=replace(each.extractor, spec=spec)), recordings)
+
     with stage(reader.progress, "Evaluating"):
         evaluation = evaluate(model, test_split)
         # Without a test set: a model that fails even on its own recordings is useless too.
@@ -58,7 +63,7 @@ def evaluation_report(
         else:
             analysed = replace(judged, rejected=judged.rejected[:0])
             warning = quality_warning(evaluate(model, analysed))
-        decision = decide(registry, training, model, warning, features.surveyed, judge)
+        decision = decide(registry, training, model, warning, features.surveyed, contestant)
         page = render_report(
             evaluation,
             features,

@@ -11,11 +11,6 @@ if TYPE_CHECKING:
 
 _OPTIONS = ("preset", "test_size", "seed", "false_reject_budget")
 _MOST_FILES = 10
-_RATES = {
-    "escape_rate": "escapes {:.1%}",
-    "false_reject_rate": "false rejects {:.1%}",
-    "f_measure": "F-measure {:.3f}",
-}
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -88,7 +83,7 @@ def command(args: Namespace) -> int:
         say("  Those that you did not give are the champion's; --default-options drops them.")
     for sentence in (*summary["headline"], *model.notes):
         say(f"  {sentence}")
-    _print_rates(summary["metrics"])
+    _print_f_measures(summary["metrics"])
     say(f"Model {model.model_id} is version {facts['version']} of {store.name}.")
     say(f"  {facts['decision']}")
     if not facts["promoted"]:
@@ -99,21 +94,15 @@ def command(args: Namespace) -> int:
     return 0
 
 
-def _print_rates(metrics: dict[str, float]) -> None:
-    """Those of the test set beside those of the training units, each judged without itself."""
-    rows = {"On the test set": ""}
-    if units := metrics.get("out_of_fold/units"):
-        rows[f"Out of fold, on {units:,} training unit{'s' * (units > 1)}"] = "out_of_fold/"
-    for title, prefix in rows.items():
-        rates = [
-            words.format(metrics[prefix + name])
-            for name, words in _RATES.items()
-            if prefix + name in metrics
-            # Without faulty units, a model that passes everything would have a perfect F-measure.
-            and (name != "f_measure" or f"{prefix}escape_rate" in metrics)
-        ]
-        if rates:
-            say(f"  {title}: {', '.join(rates)}.")
+def _print_f_measures(metrics: dict[str, float]) -> None:
+    """Only with faulty units: without, a model that passes everything would score 1."""
+    scores = [
+        f"{metrics[prefix + 'f_measure']:.3f} {where}"
+        for prefix, where in (("", "on the test set"), ("out_of_fold/", "out of fold"))
+        if {f"{prefix}f_measure", f"{prefix}escape_rate"} <= metrics.keys()
+    ]
+    if scores:
+        say(f"  F-measure: {', '.join(scores)}.")
 
 
 def _warn(result: "dg.ExecuteInProcessResult", left_out: list[dict[str, Any]]) -> None:

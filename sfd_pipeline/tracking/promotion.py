@@ -70,8 +70,8 @@ def contest(
         else f"Too few test recordings are new to both. On all {len(recordings)} recordings"
     )
     reason = (
-        f"{basis}, its F-measure is {f_new:.3f} against the champion's {f_old:.3f}, and {escapes} "
-        f"with the champion's faults pass against {escapes_before}."
+        f"{basis}, its F-measure is {f_new:.3f} against the champion's {f_old:.3f}. Of those "
+        f"with the champion's faults, it passes {escapes} and the champion {escapes_before}."
     )
     if gained := sorted({*challenger.faults} - {*champion.faults}):
         reason += f" It adds {', '.join(gained)}."

@@ -18,7 +18,9 @@ def quality_warning(evaluation: Evaluation) -> str:
         return folds.warning
     rejects = evaluation.false_rejects()
     if rejects.units >= FEWEST_HEALTHY_UNITS and rejects.value > 0.5:
-        return f"The model rejects {rejects.value:.0%} of the healthy units. Check the labels."
+        limits = evaluation.diagnoser.extractor.spec.setup.limits
+        cause = "the alarm limits in dataset.toml, and the labels" if limits else "the labels"
+        return f"The model rejects {rejects.value:.0%} of the healthy units. Check {cause}."
     if _informedness(evaluation) < LEAST_INFORMEDNESS:
         return "The model is no better than chance. Check the labels and the sensors."
     return ""

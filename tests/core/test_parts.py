@@ -169,3 +169,11 @@ def test_fixed_limits_are_in_physical_units(folder, tmp_path):
     (tmp_path / "dataset.toml").write_text(limits, encoding="utf-8")
     with pytest.raises(SfdError, match="add signal_unit"):
         train(tmp_path)
+
+
+def test_hum_on_a_shaft_line_is_named_as_the_other_possible_cause(fit):
+    model, recording = fit(*FAULTS, stated=False), unit(rpm=1500)
+    hertz = 2 * model.diagnose(recording).rpm / 60
+    hum = 0.05 * np.sin(2 * np.pi * hertz * np.arange(16_000) / recording.sample_rate)
+    found = model.diagnose(replace(recording, samples=recording.samples + hum))
+    assert "shaft1.misalignment" in parts(found) and "50 Hz mains hum" in found.reason

@@ -37,7 +37,7 @@ def test_a_fault_that_was_never_taught_does_not_pass(learnt, refit, new_units, f
     assert "pass" not in verdicts(model, new_units((fault,), 6))
 
 
-@pytest.mark.parametrize("faults", [FAULTS, ("burr",)])
+@pytest.mark.parametrize("faults", [FAULTS, ("crack", "burr"), ("burr",)])
 @pytest.mark.parametrize("units", [1, 5])
 def test_lopsided_sets_neither_reject_the_healthy_nor_ship_the_bad(
     learnt, refit, new_units, faults, units
@@ -119,6 +119,7 @@ def test_it_works_without_geometry_and_says_what_it_lacks(
     ("gear_pairs", "rpm", "used", "words"),
     [
         ([41, 11], 1200, (GearPair(11, 41),), "does not fit"),
+        ([13, 43], 1200, (GearPair(11, 41),), "does not fit"),
         ([11, 41], 1430, (GearPair(11, 41),), "0.84 times the stated rpm"),
         ([11, 41], 20, (), "turns a minute"),
     ],

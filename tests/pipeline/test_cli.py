@@ -131,7 +131,10 @@ def test_a_model_uri_gives_the_same_model(trained, tmp_path, monkeypatch):
 def test_evaluate_says_that_the_model_has_seen_the_data(trained):
     summary = trained.sfd("evaluate", trained.folder, "--json").json
     assert (summary["recordings"], summary["seen"]) == (30, 24)
-    assert "flatters" in trained.sfd("evaluate", trained.folder, "--model", trained.model).out
+    assert (
+        "figures are too good"
+        in trained.sfd("evaluate", trained.folder, "--model", trained.model).out
+    )
 
 
 def test_history_says_which_model_judged_a_unit(trained):

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from sfd_core import Diagnoser
+from sfd_core.features.table import FeatureTable
 from sfd_pipeline.store.training import Training
 from sfd_pipeline.tracking.promotion import Decision, contest
 from sfd_pipeline.tracking.registry import Registry
@@ -82,7 +83,7 @@ def model(
             model("a", 0.9, escape=[0]),
             model("b", 0.5, faults=("crack",), escape=[1, 3, 5]),
             False,
-            "1 with the champion's faults pass against 0",
+            "it passes 1 and the champion 0",
         ),
     ],
 )
@@ -160,6 +161,18 @@ def test_a_champion_that_cannot_judge_the_new_sensors_is_replaced(bench):
         bench.add(label, 10, change=lambda samples: np.vstack([samples, samples[:, ::-1]]))
     summary = bench.run()
     assert summary["promoted"] and "the champion's 0.000" in summary["decision"]
+
+
+def test_a_tighter_alarm_limit_reaches_the_champion_though_it_rejects_good_units(bench):
+    tested = Training.all(bench.store)[0].load("test_split", FeatureTable).recordings
+    good = [bench.folder / file for file in tested.query("faults == 'normal'")["file"]]
+    rows = bench.sfd("diagnose", *good, "--json").rows
+    loudest = max(row["levels"][0]["rms"] for row in rows)
+    with (bench.folder / "dataset.toml").open("a") as setup:
+        setup.write(f"[limits]\nrms = {{alarm = {loudest}}}\n")
+    summary = bench.run()
+    assert summary["promoted"] and summary["metrics"]["false_reject_rate"] > 0
+    assert "above its alarm limit" in bench.sfd("diagnose", *good).out
 
 
 def test_a_choice_by_hand_during_a_run_stands(bench):

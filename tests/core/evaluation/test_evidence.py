@@ -202,7 +202,7 @@ def test_the_page_puts_rejects_first_gives_true_values_and_prints_a_sheet_a_unit
     mesh = f"{23 * bad.diagnosis.rpm / 60:.1f} Hz"
     for words in "<u>G-2", "2025-03-02 09:30", "<u>80", "version 7", "from the tachometer", mesh:
         assert words in page.inner_text("#recording-1")
-    assert "heard healthy units only" in page.inner_text("#limits")
+    assert "trained on healthy units only" in page.inner_text("#limits")
 
     figure = page.locator("figure", has_text="shaft1.unbalance")
     figure.scroll_into_view_if_needed()
