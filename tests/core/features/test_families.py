@@ -90,6 +90,8 @@ def test_repeated_bursts_show_in_the_envelope_at_their_order():
         ("orders", -616.546),
         ("envelopes", -1134.831),
         ("gears", -4417.844),
+        ("short entropy", 1),
+        ("gear averages", 2),
         ("order bands", -608.643),
         ("envelope bands", -1142.540),
         ("rotating", -365.600),
