@@ -129,11 +129,3 @@ def test_hum_and_one_knock_reject_no_healthy_unit(model, new_units, change):
 @pytest.mark.parametrize("rpm", [1150, 1250])
 def test_a_speed_in_scope_rejects_no_healthy_unit(model, new_units, rpm):
     assert {model.diagnose(each).verdict for each in new_units((), 5, rpm=rpm)} == {"pass"}
-
-
-def test_one_weak_mesh_does_not_pass_because_another_keeps_up_the_level(model, new_units):
-    features = model.extractor.extract(model.prepare(new_units(())[0]))
-    lines = model.extractor.schema.columns("mesh fundamental", "mesh overtones")
-    assert model.judge(features).verdict == "pass"
-    features.values[:, lines] /= 10
-    assert "check the load" in model.judge(features).reason

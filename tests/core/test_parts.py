@@ -177,3 +177,15 @@ def test_hum_on_a_shaft_line_is_named_as_the_other_possible_cause(fit):
     hum = 0.05 * np.sin(2 * np.pi * hertz * np.arange(16_000) / recording.sample_rate)
     found = model.diagnose(replace(recording, samples=recording.samples + hum))
     assert "shaft1.misalignment" in parts(found) and "50 Hz mains hum" in found.reason
+
+
+def test_one_weak_mesh_does_not_pass_though_the_other_keeps_up_the_level(taught):
+    features, schema = taught.extractor.extract(taught.prepare(unit())), taught.extractor.schema
+    assert taught.judge(features).verdict == "pass"
+    features.values[:, schema.indicators("stage1.wear")] /= 10
+    assert "check the load" in taught.judge(features).reason
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_worn_teeth_do_not_pass_for_sound_ones_at_too_light_a_load(taught, seed):
+    assert taught.diagnose(unit("wear", seed=seed, load=20)).verdict != "pass"
