@@ -179,11 +179,13 @@ def test_hum_on_a_shaft_line_is_named_as_the_other_possible_cause(fit):
     assert "shaft1.misalignment" in parts(found) and "50 Hz mains hum" in found.reason
 
 
-def test_one_weak_mesh_does_not_pass_though_the_other_keeps_up_the_level(taught):
+@pytest.mark.parametrize(("weak", "words"), [([1], "wear"), ([1, 2], "check the load")])
+def test_weak_meshes_mean_a_light_load_at_which_a_loud_one_is_worn(taught, weak, words):
     features, schema = taught.extractor.extract(taught.prepare(unit())), taught.extractor.schema
     assert taught.judge(features).verdict == "pass"
-    features.values[:, schema.indicators("stage1.wear")] /= 10
-    assert "check the load" in taught.judge(features).reason
+    for stage in weak:
+        features.values[:, schema.indicators(f"stage{stage}.wear")] /= 10
+    assert words in taught.judge(features).reason
 
 
 @pytest.mark.parametrize("seed", range(6))
