@@ -11,7 +11,8 @@ import numpy as np
 
 from sfd_core.data.decoding import spelling_key
 from sfd_core.data.labels.names import join_faults
-from sfd_core.data.quality import Measurement, prepare
+from sfd_core.data.measurement import Measurement
+from sfd_core.data.quality import prepare
 from sfd_core.data.readers import read_recording
 from sfd_core.data.recording import Recording
 from sfd_core.data.setup import Setup

@@ -1,6 +1,7 @@
 """Medians and quantiles along the last axis. A verdict takes dozens, mostly of short rows.
 
-On those, sorting is several times faster than `np.median` and `np.quantile`, with their results.
+On those, sorting is several times faster than `np.median` and `np.quantile`, and gives their
+results for finite values.
 """
 
 import numpy as np

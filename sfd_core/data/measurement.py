@@ -21,7 +21,7 @@ class Measurement:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """That of `vibration`, without computing it."""
+        """(channels, n). Unlike `vibration.shape`, it never converts a whole recording."""
         return self.vibration.shape
 
     def cut(self, part: slice) -> "Measurement":
@@ -30,7 +30,7 @@ class Measurement:
 
 
 class WholeMeasurement(Measurement):
-    """That of a whole recording. It shares the recording's memory, and converts only what is cut.
+    """A whole recording. It shares the recording's memory, and converts only what is cut from it.
 
     Asking for its `vibration` converts all of it, which takes 8 bytes a sample.
     """

@@ -4,7 +4,7 @@ Each test sets the recording's spectra against those of a healthy unit at its sp
 nothing but the feature families `spectrum`, `floor` and the gears', so they guard older models too.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 
@@ -37,8 +37,8 @@ class Comparison:
     extractor: Extractor
     beyond: float
     """How far the speed lies from the trained ones, in its logarithm."""
-    shortfall: float = -np.inf
-    """By how many dB it is quieter than any healthy unit, if the model knows."""
+    shortfalls: dict[str, float] = field(default_factory=dict)
+    """By how many dB each level is below that of any healthy unit, if the model has learnt them."""
 
     def require_a_machine(self) -> None:
         """Raise RecordingError for plain noise, in which any fault might seem to show."""
@@ -70,21 +70,21 @@ class Comparison:
 
     def require_its_usual_work(self) -> None:
         """Raise RecordingError if it is much quieter than healthy units: damage could hide."""
-        excess = {"its vibration is": self.shortfall}
+        excess = {"": -np.inf, **self.shortfalls}
         found, usual = self._curves("mesh harmonics")
         if found.size:
             scatter = median(self.spread[0, self.extractor.schema.columns("mesh harmonics")])
             fall = (usual - found)[usual >= median(usual.ravel())].mean()
-            excess["its gear mesh is"] = fall - max(_WEAK_MESH, 2 * scatter)
+            excess["its gear mesh"] = fall - max(_WEAK_MESH, 2 * scatter)
         found, usual = self._curves("spectrum")
         if found.size:
             fall = quantiles(usual - found, 0.75)[0].max()
-            excess["much of its spectrum is"] = fall - _WEAK_BANDS
+            excess["much of its spectrum"] = fall - _WEAK_BANDS
         what = max(excess, key=excess.__getitem__)
         if excess[what] > _WEAKER_AT_A_NEW_SPEED * self.beyond:
             raise RecordingError(
-                f"{what} quieter than in any healthy unit, so a fault might not show: check the "
-                "load, and the sensor's mounting"
+                f"{what} is quieter than in any healthy unit, so a fault might not show: check "
+                "the load, and the sensor's mounting"
             )
 
     @cached_property

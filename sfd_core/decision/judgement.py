@@ -125,8 +125,8 @@ def _by_parts(
     reference, departure = scorer.inspector.reference, signs.departure
     band = departure.expected, reference.spread[None]
     beyond = float((departure.beyond + _NEW_SPEED * departure.new).mean())
-    shortfall = reference.shortfall(departure)
-    return found, Comparison(features, *band, model.extractor, beyond, shortfall)
+    shortfalls = reference.loudness.shortfalls(departure.above_speed)
+    return found, Comparison(features, *band, model.extractor, beyond, shortfalls)
 
 
 def _decide(

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sfd_core.data.quality import Measurement
+from sfd_core.data.measurement import Measurement
 from sfd_core.decision.verdict import Diagnosis
 from sfd_core.diagnoser import Diagnoser
 from sfd_core.evidence.analyser import Analyser

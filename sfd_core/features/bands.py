@@ -8,6 +8,8 @@ from scipy import fft
 from sfd_core.features.signal import power_of
 from sfd_core.jit import kernel
 
+_SPARE = 50  # samples more, so that the envelope of a very narrow band still has ranks
+
 
 def band_sums(power: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """Sum (rows, bins) between edges given in bins; bin i reaches from i − ½ to i + ½.
@@ -22,13 +24,13 @@ def band_envelopes(
 ) -> np.ndarray:
     """The instantaneous power (bands, rows, samples) between each pair of bins.
 
-    It has `density` samples for each bin of the widest band, and at `least` that many in all.
+    It has `density` samples for each bin of the widest band, and no fewer than `least`.
     A density of 1 keeps its statistics and its slow changes, but may miss the top of a peak.
     """
     bins = spectrum.shape[-1]
     spans = [(round(low), min(max(round(high), round(low) + 3), bins)) for low, high in bands]
     size = fft.next_fast_len(
-        max(int(density * max(end - first for first, end in spans)) + 50, least)
+        max(int(density * max(end - first for first, end in spans)) + _SPARE, least)
     )
     shifted = _cut(np.ascontiguousarray(spectrum, np.complex64), np.array(spans), size)
     return power_of(fft.ifft(shifted, norm="forward", overwrite_x=True))

@@ -9,7 +9,8 @@ from itertools import repeat
 
 import numpy as np
 
-from sfd_core.data.quality import Measurement, SignalSpec
+from sfd_core.data.measurement import Measurement
+from sfd_core.data.quality import SignalSpec
 from sfd_core.drivetrain.drivetrain import Drivetrain
 from sfd_core.errors import RecordingError
 from sfd_core.features.families import bearings, gears, overall, rotating, spectra

@@ -13,7 +13,7 @@ _ALONE = 3.0  # times the power of the loudest other moment; damage strikes agai
 _SHORTEST = 0.5  # seconds, in which damage on any usual shaft has come round again
 _MAINS_HZ, _MAINS_DRIFT = (50, 60), 0.004
 _MAINS_HARMONICS = np.array([1, 2, 3, 5, 7])
-_HUM = 20.0  # times the median power within a fifth of the mains frequency
+_HUM = 12.0  # times the median power within a fifth of the mains frequency
 _NEAR = 1 + _MAINS_DRIFT * np.linspace(-1, 1, 21)
 
 
@@ -25,7 +25,7 @@ def without_knock(signal: Signal, sample_rate: float) -> Signal:
         return signal
     recorded, flat = (
         np.vecdot(blocks := x[:, : n // block * block].reshape(len(x), -1, block), blocks)
-        for x in (signal.samples, signal.flat)
+        for x in (signal.samples, signal.without_lines)
     )
     ends = -(-2 * WHITENING_BLOCKS // block)  # whitening makes a click of the jump between the ends
     flat[:, :ends] = flat[:, -ends:] = 0

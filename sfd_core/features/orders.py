@@ -12,6 +12,7 @@ from sfd_core.features.resampling import resample
 from sfd_core.features.signal import FADE, fade, fast_length, hann, power_of, spectrum_scale
 from sfd_core.features.speed.angle import ShaftAngle
 
+_SHORTEST = 256  # samples, as in the shortest window; an angle may cover less than all of it
 _HANN_WIDTH = 1.5  # cycles a window, over which a line's power spreads
 
 
@@ -32,9 +33,9 @@ class OrderSpectrum:
     @classmethod
     def of(cls, vibration: np.ndarray, angle: ShaftAngle) -> Self:
         n = int(angle.total_samples)
-        warped, size, half = angle.warp(vibration, n), fast_length(n), n // 2
+        warped, size, half = angle.warp(vibration, n), fast_length(max(n, _SHORTEST)), n // 2
         both = np.zeros((2, len(warped), size), np.float32)
-        fade(np.multiply(warped, spectrum_scale(n), out=both[0, :, :n]), FADE)
+        fade(np.multiply(warped, spectrum_scale(n, size), out=both[0, :, :n]), FADE)
         # With the signal centred on sample 0 the spectrum is smooth, and can be read between bins.
         warped *= hann(n) * (8**0.5 / n)
         both[1, :, : n - half], both[1, :, -half:] = warped[:, half:], warped[:, :half]

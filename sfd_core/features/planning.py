@@ -59,7 +59,7 @@ def plan_extractor(
     averaged = int(np.count_nonzero(periods * _FEWEST_TURNS * spec.sample_rate <= window))
     spec = replace(spec, min_samples=shortest)
     cleans = "floor" in families  # a knock or hum would pass for a rise of the spectra
-    return Extractor(
+    extractor = Extractor(
         spec,
         families,
         window,
@@ -70,3 +70,9 @@ def plan_extractor(
         removes_hum=cleans,
         removes_knock=cleans,
     )
+    if not extractor.curves:
+        raise DatasetError(
+            f"the feature families {', '.join(families)} need a speed or tooth counts: state rpm "
+            "and gear_pairs in dataset.toml"
+        )
+    return extractor

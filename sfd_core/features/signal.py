@@ -10,6 +10,7 @@ from sfd_core.features.floor import floor_of
 FADE = 1 / 32
 """The share of a window over which it is faded in, and out."""
 WHITENING_BLOCKS = 48
+_NOISE = 3.0  # times the floor; a bin of noise is higher once in 500
 
 
 class Signal:
@@ -31,16 +32,29 @@ class Signal:
         floor = floor_of(np.abs(spectrum), spectrum.shape[-1] // WHITENING_BLOCKS)
         return spectrum * (1 / (floor + (1e-3 * floor.max(axis=-1, keepdims=True) + 1e-30)))
 
-    @cached_property
+    @property
     def flat(self) -> np.ndarray:
         """The samples whose spectrum is `whitened`."""
-        return np.ascontiguousarray(fft.irfft(self.whitened)[:, : self.n])
+        return self._whitened_samples[0]
+
+    @property
+    def without_lines(self) -> np.ndarray:
+        """The same with every line cut down to the noise, which leaves what happens only once."""
+        return self._whitened_samples[1]
+
+    @cached_property
+    def _whitened_samples(self) -> np.ndarray:
+        both = np.empty((2, *self.whitened.shape), np.complex64)
+        both[0] = self.whitened
+        np.multiply(both[0], _NOISE / np.maximum(np.abs(both[0]), _NOISE), out=both[1])
+        return np.ascontiguousarray(fft.irfft(both)[..., : self.n])
 
     @cached_property
     def _spectra(self) -> np.ndarray:
-        """With faded ends, and without. The FFT takes four rows in little more time than two."""
-        both = np.zeros((2, self.channels, fast_length(self.n)), np.float32)
-        np.multiply(self.samples, spectrum_scale(self.n), out=both[..., : self.n])
+        """With faded ends, against leakage, and without, so that the tracker sees the ends too."""
+        size = fast_length(self.n)
+        both = np.zeros((2, self.channels, size), np.float32)  # one FFT of both is faster than two
+        np.multiply(self.samples, spectrum_scale(self.n, size), out=both[..., : self.n])
         fade(both[0, :, : self.n], FADE)
         return fft.rfft(both)
 
@@ -50,8 +64,9 @@ def fast_length(n: float) -> int:
     return 2 * fft.next_fast_len(int(-(-n // 2)), real=True)
 
 
-def spectrum_scale(n: int) -> float:
-    return (2 / (n * fast_length(n))) ** 0.5
+def spectrum_scale(n: int, size: int) -> float:
+    """For the FFT of `n` samples that are padded to `size`."""
+    return (2 / (n * size)) ** 0.5
 
 
 def fade(signal: np.ndarray, share: float) -> np.ndarray:

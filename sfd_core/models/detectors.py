@@ -16,7 +16,6 @@ IMPACTS = Prior(6.0, 1.2, 0.5)
 _CREST = Prior(5.0, 1.0, 0.8)
 _MODULATION = Prior(6.0, 2.0, 1.5)
 _WEAR = Prior(4.0, 1.5, 2.0)
-_UNEVEN_WEAR = Prior(5.7, 2.1, 2.8)  # between two stages, each of which scatters
 _SHAFT_LINE = Prior(10.0, 4.0, 3.0, single_line=True)
 
 _STEADIEST = 1.0  # dB; a few healthy units cannot show that an indicator is steadier than this
@@ -83,9 +82,9 @@ def order_detector(columns: np.ndarray) -> Detector:
 def _candidates(
     part: Part, schema: Schema, drivetrain: Drivetrain, spread: np.ndarray
 ) -> Iterator[Detector]:
-    def mean_of(prior: Prior, *groups: list[Kind], of: Part = part) -> Detector:
+    def mean_of(prior: Prior, *groups: list[Kind]) -> Detector:
         """Each group of kinds weighs the same. Within it, a steadier indicator weighs more."""
-        found = [schema.indicators(of.name, *kinds) for kinds in groups]
+        found = [schema.indicators(part.name, *kinds) for kinds in groups]
         precision = [1 / (spread[each] ** 2 + _STEADIEST**2) for each in found]
         weights = [each / each.sum() / len(groups) for each in precision]
         columns = np.concatenate(found)
@@ -114,13 +113,6 @@ def _candidates(
     yield mean_of(_SHAFT_LINE, ["shaft line"])
     mesh: list[Kind] = ["mesh fundamental", "mesh overtones"]
     yield mean_of(_WEAR, mesh[:1], mesh, ["tooth scatter"])
-
-    # Wear looks like a heavier load, but a load would raise the other stages just as much.
-    if stages := [other for other in others if other.damage == part.damage == "wear"]:
-        own, *rest = (mean_of(_UNEVEN_WEAR, mesh, of=stage) for stage in (part, *stages))
-        columns = np.concatenate([each.columns for each in (own, *rest)])
-        weights = np.concatenate([own.weights, *(-each.weights / len(rest) for each in rest)])
-        yield replace(own, columns=columns, weights=weights)
 
 
 def _spill(race: Part, into: Part) -> float:

@@ -1,12 +1,13 @@
 """What healthy units show at a given speed, load and sensor gain, in decibels."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from sfd_core.features.schema import INDICATORS, Features, Schema
 from sfd_core.models.examples import speed_steps
+from sfd_core.models.loudness import Loudness
 from sfd_core.models.regression import robust_fit
 from sfd_core.ranks import median
 from sfd_core.storage.codec import stored
@@ -16,8 +17,6 @@ _REACH = 0.07  # how far in speed a resonance's effect on a line carries
 _TREND_PRIOR = 0.1  # speeds that vary by less say little about a trend
 _GAIN_MARGIN = 2.0  # dB beyond the healthy units' gains that are still put down to the sensor
 _LOAD_MARGIN = 0.5  # the same for load, in standard deviations
-_WEAK_MESH = 6.0  # dB, so half the amplitude; healthy meshes differ by less
-_WEAK_MESH_SPREADS = 3.0  # or by this many standard deviations, where the healthy loads vary
 _ROWS_A_FACTOR, _MOST_FACTORS = 5, 2
 _UNSEEN_SPREAD = 2.0  # dB; it counts as one more recording, so one alone has a spread too
 _USUAL_OFFSET = 2.0  # dB; it counts as one more speed
@@ -72,12 +71,9 @@ class HealthyReference:
     """(3, factors): the lowest and the highest among healthy units, and a margin."""
     spread: np.ndarray
     """(features,) how much healthy units differ besides."""
-    sweeps: tuple[float, float]
+    sweeps: tuple[float, float] = (0, 0)
     """The least and the most that the speed varied within a healthy window."""
-    sources: np.ndarray
-    """(sources, features) weights that give the level of the whole machine, and of each mesh."""
-    quietest: np.ndarray
-    """The lowest of each level, in dB above the average, that a healthy unit may have."""
+    loudness: Loudness = field(default_factory=Loudness)
 
     @classmethod
     def fit(cls, healthy: Features, schema: Schema) -> Self:
@@ -99,23 +95,8 @@ class HealthyReference:
         anchors = anchors[schema.is_power[anchors]]
         channel = schema.channel
         gains = (channel == np.unique(channel[anchors])[:, None]) * schema.is_power * 1.0
-        sweeps, sources = (
-            (healthy.sweep.min(), healthy.sweep.max()),
-            _sources(schema, anchors, centre),
-        )
         bare = cls(
-            speeds,
-            centre,
-            slope,
-            offsets,
-            anchors,
-            np.ones(len(anchors)),
-            gains,
-            gains[:0],
-            centre,
-            sweeps,
-            sources,
-            centre,
+            speeds, centre, slope, offsets, anchors, np.ones(len(anchors)), gains, gains[:0], centre
         )
         rest = values - bare._at_speed(speed, bare._nearness(speed))
         bare = replace(bare, anchor_spread=np.hypot(rest[:, anchors].std(axis=0), 0.5))
@@ -124,18 +105,15 @@ class HealthyReference:
         margin = np.where(np.arange(len(loadings)) < len(gains), _GAIN_MARGIN, _LOAD_MARGIN)
         low, high = np.quantile(found, [0.02, 0.98], axis=0, method="nearest")
         spread = np.hypot((rest - found @ loadings).std(axis=0), _UNSEEN_SPREAD / len(rest) ** 0.5)
-        whole, *meshes = sources @ rest.T
-        lowest = np.quantile(whole, 0.02, method="nearest")
-        quietest = [
-            lowest - _GAIN_MARGIN * (0.75 + 2 / len(rest) ** 0.5),
-            *(-max(_WEAK_MESH, _WEAK_MESH_SPREADS * mesh.std()) for mesh in meshes),
-        ]
+        # The sensor's own noise fills the weaker half, whatever the load.
+        strong = anchors[centre[anchors] >= median(centre[anchors])] if len(anchors) else anchors
         return replace(
             bare,
             loadings=loadings,
             factor_range=np.array([low, high, margin]),
             spread=spread,
-            quietest=np.array(quietest),
+            sweeps=(healthy.sweep.min(), healthy.sweep.max()),
+            loudness=Loudness.fit(rest, strong, schema),
         )
 
     def refined(self, features: Features, rise: np.ndarray, sound: np.ndarray) -> Self:
@@ -160,13 +138,6 @@ class HealthyReference:
         known = near.max(axis=1) * np.exp(-((sweep / _REACH) ** 2))
         return Departure(level, expected, rest, rise, np.sqrt(1 - known**2), beyond + sweep)
 
-    def shortfall(self, departure: Departure) -> float:
-        """By how many dB a recording is quieter than any healthy unit, as at too light a load.
-
-        Damage can keep up the level of its own mesh, but the load shows in all of them.
-        """
-        return float((self.quietest - median(self.sources @ departure.above_speed.T)).max())
-
     def _at_speed(self, speed: np.ndarray, near: np.ndarray) -> np.ndarray:
         local = near / np.maximum(near.sum(axis=1, keepdims=True), 1) @ self.offsets
         return self.centre + (speed[:, None] - self.speeds.mean()) * self.slope + local
@@ -190,18 +161,6 @@ class HealthyReference:
 
 def _log_speed(features: Features) -> np.ndarray:
     return np.log(np.where(features.rpm > 0, features.rpm, 1), dtype=float)
-
-
-def _sources(schema: Schema, anchors: np.ndarray, centre: np.ndarray) -> np.ndarray:
-    # Of the whole machine only the stronger half counts: the sensor's own noise fills the rest.
-    stronger = anchors[centre[anchors] >= median(centre[anchors])] if len(anchors) else anchors
-    lines = schema.columns("mesh fundamental", "mesh overtones")
-    parts = np.array([schema[at].part for at in lines])
-    groups = [stronger, *(lines[parts == part] for part in np.unique(parts))]
-    weights = np.zeros((len(groups), len(schema)))
-    for row, columns in zip(weights, groups, strict=True):
-        row[columns] = 1 / max(len(columns), 1)
-    return weights
 
 
 def _cells(rpm: np.ndarray, speed: np.ndarray) -> np.ndarray:

@@ -223,3 +223,12 @@ def test_real_recordings_at_a_speed_that_was_never_trained(shared, refit):
     assert (
         sum(("+".join(d.faults) or "normal") == f for d, f in zip(found, labels, strict=True)) >= 15
     )
+
+
+def test_families_that_all_need_what_is_unknown_are_refused(tmp_path):
+    (tmp_path / "normal").mkdir()
+    for number in range(3):
+        noise = np.random.default_rng(number).normal(0, 0.1, 4000)
+        soundfile.write(tmp_path / "normal" / f"{number}.wav", noise, 4000, "FLOAT")
+    with pytest.raises(SfdError, match="need a speed or tooth counts"):
+        train(tmp_path, preset(families=("gear averages",), test_size=0))

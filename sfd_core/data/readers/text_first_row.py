@@ -14,7 +14,7 @@ _ROWS_COMPARED = 200
 
 
 def check_line_above(lines: list[str], layout: Layout) -> None:
-    """Refuse it if it is, since passing over it as a header would lose a sample."""
+    """Refuse a spoilt row of samples above the first whole one; as a header it would be lost."""
     above = [at for at in range(layout.start) if any(split(lines[at], layout.separator))]
     if not above or is_remark(line := lines[above[-1]]):
         return
@@ -63,7 +63,7 @@ def _holds_samples(line: str, below: list[str], layout: Layout) -> bool:
 
 
 def _repeats_or_counts(cells: list[str]) -> bool:
-    """As one whole-numbered setting for all channels does, and the channels' numbers."""
+    """Whether they are whole numbers such as 10, 10, 10 (a setting) or 1, 2, 3 (channels)."""
     if len(cells) < 2 or not all(map(str.isdecimal, cells)):
         return False
     return any(all(int(c) == int(cells[0]) + n * by for n, c in enumerate(cells)) for by in (0, 1))

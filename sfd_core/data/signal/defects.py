@@ -60,7 +60,7 @@ def _piled_up(x: np.ndarray, sign: int, extreme: float, count: int, width: float
 
 def _frozen_samples(x: np.ndarray) -> int:
     """The longest run of one value, if it is far longer than quantisation explains."""
-    # A run that is long enough fills one of these rows. A few samples of each rule that out.
+    # A quick look first: a run that is long enough would make one of these rows constant.
     size = _MIN_DROP_OUT // 2
     rows = x[: len(x) // size * size].reshape(-1, size)
     if not (rows[:, ::8] == rows[:, :1]).all(axis=1).any():

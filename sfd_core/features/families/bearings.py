@@ -74,7 +74,7 @@ class EnvelopeSpectra:
         return cls(level, step, _SLIP + (0 if measured else _UNMEASURED))
 
     def repetition(self, orders: np.ndarray, modulation: float = 0) -> np.ndarray:
-        """For each order, rising, its harmonics' mean power over the floor in the best band.
+        """For each of these sorted orders, its harmonics' power over the floor, in the best band.
 
         `modulation` is the order at which the impacts swell and fade, which gives sidebands.
         """
@@ -122,17 +122,20 @@ def _steady_spectrum(window: Window) -> np.ndarray:
     if window.angle.sweep < _RESONANCES_MOVE:
         return window.orders.steady
     # Resonances stand still in frequency and not in order, so they are taken out first.
-    floor = floor_of(power_of(window.spectrum), window.spectrum.shape[-1] // FLOOR_BLOCKS)
-    flat = fft.irfft(window.spectrum * (floor + (1e-9 * floor.max() + 1e-36)) ** -0.5)
+    flat = fft.irfft(window.spectrum * _floor(power_of(window.spectrum)) ** -0.5)
     return OrderSpectrum.of(flat, window.angle).steady
+
+
+def _floor(power: np.ndarray) -> np.ndarray:
+    """Never so low that rounding noise would be whitened up to the level of the signal."""
+    floor = floor_of(power, power.shape[-1] // FLOOR_BLOCKS)
+    return floor + (1e-9 * floor.max() + 1e-36)
 
 
 def _without_lines(spectrum: np.ndarray) -> np.ndarray:
     """A flat order spectrum without the gears' lines. A bearing's impacts slip, and so remain."""
     power = power_of(spectrum)
-    floor = floor_of(power, spectrum.shape[-1] // FLOOR_BLOCKS)
-    floor += 1e-9 * floor.max() + 1e-36
-    nearby = power.copy()
+    floor, nearby = _floor(power), power.copy()
     nearby[:, 1:] += power[:, :-1]
     nearby[:, :-1] += power[:, 1:]
     return spectrum * (np.sqrt(floor) / np.maximum(nearby / (3 * _LINE), floor))

@@ -75,6 +75,7 @@ def find_speeds(
         alike = np.abs(np.log(speeds[:, None] / speeds)) < np.log(_SPEED_ERROR)
         most = alike.sum(axis=1).max(initial=0)
         return speeds[alike[alike.sum(axis=1).argmax()]] if 2 * most > len(signals) else None
+    slowest = max(slowest, FEWEST_ENGAGEMENTS / min(s.n for s in signals) / min(mesh_orders))
     fastest = min(fastest, _HIGHEST_MESH / max(mesh_orders))
     if fastest < 2 * slowest:
         return None

@@ -81,7 +81,10 @@ def angle_from_harmonics(signal: Signal, slowest: float, fastest: float) -> Shaf
 
 @kernel
 def _comb(power: np.ndarray, fundamentals: np.ndarray) -> np.ndarray:
-    """How strongly the harmonics of each frequency, in cycles per sample, stand out: a product."""
+    """How strongly the harmonics of each frequency, in cycles per sample, stand out.
+
+    It is the product over the harmonics of 1 + their power.
+    """
     last, total, running = len(power) - 1, np.empty(len(power)), 0.0
     for at in range(len(power)):
         running += power[at]

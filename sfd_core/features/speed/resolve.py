@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sfd_core.data.quality import Measurement
+from sfd_core.data.measurement import Measurement
 from sfd_core.data.setup import Tacho
 from sfd_core.drivetrain.drivetrain import Drivetrain
 from sfd_core.errors import RecordingError

@@ -7,11 +7,12 @@ import numpy as np
 from sfd_core.features.speed.angle import ShaftAngle
 
 _FEWEST_TURNS = 3
+_LONGEST_GAP = 2.5  # times the time between pulses, at either end of a window
 _LARGEST_JUMP = 0.4  # in the log of the time between pulses; a lost pulse makes it 0.69
 
 
 def angle_from_tacho(tacho: np.ndarray, pulses_per_rev: float) -> ShaftAngle | None:
-    """Follow the tachometer's rising edges; None when they are no regular pulse train."""
+    """Follow the tachometer's rising edges; None unless they are regular all the way through."""
     low, high = np.sort(tacho)[[2, -3]]  # once-a-turn pulses may be only a few samples wide
     upper, lower = low + 0.6 * (high - low), low + 0.3 * (high - low)
     decided = np.flatnonzero((tacho > upper) | (tacho < lower))  # hysteresis against noisy edges
@@ -20,6 +21,9 @@ def angle_from_tacho(tacho: np.ndarray, pulses_per_rev: float) -> ShaftAngle | N
     steps = np.diff(edges)
     too_few = len(steps) < _FEWEST_TURNS * max(pulses_per_rev, 1)
     if too_few or np.abs(np.diff(np.log(steps))).max() > _LARGEST_JUMP:
+        return None
+    # A tachometer that falls silent would leave that part of the window out of the analysis.
+    if edges[0] > _LONGEST_GAP * steps[0] or len(tacho) - edges[-1] > _LONGEST_GAP * steps[-1]:
         return None
     # Averaging over one turn cancels the uneven spacing of the marks.
     marks = max(round(pulses_per_rev), 1)

@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 
-from sfd_core.data.quality import Measurement
+from sfd_core.data.measurement import Measurement
 from sfd_core.data.setup import Tacho
 from sfd_core.drivetrain.components import GearPair
 from sfd_core.drivetrain.drivetrain import Drivetrain
 from sfd_core.features.signal import Signal
 from sfd_core.features.speed.angle import ShaftAngle
+from sfd_core.features.speed.discovery import find_speeds
 from sfd_core.features.speed.mesh import angle_from_mesh
 from sfd_core.features.speed.resolve import SpeedPlan
 from sfd_core.features.speed.tachometer import angle_from_tacho
@@ -126,3 +127,16 @@ def test_a_harmonic_that_beats_with_another_mesh_is_not_followed():
         )
         < 0.02
     )
+
+
+@pytest.mark.parametrize("silent", [slice(0, 3000), slice(-3000, None)])
+def test_a_tachometer_that_misses_part_of_the_window_is_not_followed(silent):
+    tacho = 5.0 * (20 * TIME % 1 < 0.1)
+    assert angle_from_tacho(tacho, 1)
+    tacho[silent] = 0
+    assert angle_from_tacho(tacho, 1) is None
+
+
+def test_too_few_engagements_give_no_speed():
+    signals = [Signal(np.random.default_rng(0).normal(size=(1, 777)))]
+    assert find_speeds(signals, (7,), 51_200) is None
