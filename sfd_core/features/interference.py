@@ -9,7 +9,9 @@ from sfd_core.features.signal import WHITENING_BLOCKS, Signal, fast_length, hann
 from sfd_core.ranks import median
 
 _BLOCK, _RINGING = 0.005, 0.05  # seconds; the longest that a housing rings after a knock
-_ALONE = 3.0  # times the power of the loudest other moment; damage strikes again, a knock does not
+# Damage strikes again and a knock does not, so a knock has this many times the power of any other
+# moment: as recorded, whitened, or without lines. The last leaves little of regular impacts.
+_ALONE = 3.0, 3.0, 10.0
 _SHORTEST = 0.5  # seconds, in which damage on any usual shaft has come round again
 _MAINS_HZ, _MAINS_DRIFT = (50, 60), 0.004
 _MAINS_HARMONICS = np.array([1, 2, 3, 5, 7])
@@ -23,18 +25,19 @@ def without_knock(signal: Signal, sample_rate: float) -> Signal:
     reach = round(_RINGING * sample_rate / block) + 1
     if n < _SHORTEST * sample_rate or n < 8 * reach * block:
         return signal
-    recorded, flat = (
-        np.vecdot(blocks := x[:, : n // block * block].reshape(len(x), -1, block), blocks)
-        for x in (signal.samples, signal.without_lines)
+    power = np.concatenate(
+        [
+            np.vecdot(blocks := x[:, : n // block * block].reshape(len(x), -1, block), blocks)
+            for x in (signal.samples, signal.flat, signal.without_lines)
+        ]
     )
     ends = -(-2 * WHITENING_BLOCKS // block)  # whitening makes a click of the jump between the ends
-    flat[:, :ends] = flat[:, -ends:] = 0
-    power = np.concatenate([recorded, flat])
+    power[signal.channels :, :ends] = power[signal.channels :, -ends:] = 0
     loudest = power.argmax(axis=-1)
     apart = np.abs(np.arange(power.shape[-1]) - loudest[:, None]) > reach
     others = np.where(apart, power, 0).max(axis=-1) + 1e-36
-    row = (power.max(axis=-1) / others).argmax()
-    if power[row].max() < _ALONE * others[row]:
+    alone = power.max(axis=-1) / others / np.repeat(_ALONE, signal.channels)
+    if alone[row := alone.argmax()] < 1:
         return signal
     loud = np.flatnonzero((power > others[:, None]).any(axis=0) & ~apart[row])
     start, end = max(loud[0] - 1, 0) * block, min((loud[-1] + 3) * block, n)
