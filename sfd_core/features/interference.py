@@ -15,7 +15,7 @@ _ALONE = 3.0, 3.0, 10.0
 _SHORTEST = 0.5  # seconds, in which damage on any usual shaft has come round again
 _MAINS_HZ, _MAINS_DRIFT = (50, 60), 0.004
 _MAINS_HARMONICS = np.array([1, 2, 3, 5, 7])
-_HUM = 12.0  # times the median power within a fifth of the mains frequency
+_HUM = 20.0  # times the median power within a fifth of the mains frequency
 _NEAR = 1 + _MAINS_DRIFT * np.linspace(-1, 1, 21)
 
 
