@@ -10,12 +10,12 @@ from sfd_core.decision.findings import damaged_parts, overall_rise, risen_bands,
 from sfd_core.decision.guards import Comparison
 from sfd_core.decision.levels import limits_exceeded, overall_levels
 from sfd_core.decision.scope import LEVEL_MARGIN
-from sfd_core.decision.verdict import Diagnosis, decide
+from sfd_core.decision.verdict import Diagnosis, Finding, decide
 from sfd_core.decision.windows import clearest_window, lasting_or_passing, over_windows, when
 from sfd_core.errors import RecordingError
 from sfd_core.features.interference import mains_at
 from sfd_core.features.schema import Features
-from sfd_core.models.hybrid import LOG_ODDS_A_LIMIT, SURE, HybridScorer
+from sfd_core.models.hybrid import LOG_ODDS_A_LIMIT, SURE, HybridScorer, Signs
 
 if TYPE_CHECKING:
     from sfd_core.diagnoser import Diagnoser
@@ -30,6 +30,7 @@ def judge(model: "Diagnoser", features: Features) -> Diagnosis:
     found, comparison = _weigh(model, features)
     if model.settings.calibrated:
         found = _guarded(model, found, comparison)
+    remarks += [_or_hum(model, each.part, features) for each in found.findings]
     levels = overall_levels(features, model.extractor.schema, spec)
     for alarm, sentence in limits_exceeded(levels, spec):
         if alarm and found.verdict == "pass":
@@ -108,14 +109,8 @@ def _by_parts(
     faults = scorer.tempered(lasting_or_passing(log_odds, share))
     named, level = faults >= model.tuned.values[1:], overall_rise(signs, schema)
     findings = damaged_parts(scorer, signs, named, model.extractor.drivetrain, level)
-    moments = _when(model, signs.inspection.log_odds.max(axis=1, initial=0) > 0, features)
-    objections = [
-        f"{each.part} is {each.severity:.0f} dB up{moments}{_or_hum(model, each.part, features)}"
-        for each in findings
-    ]
-    if (deviation := _overall(signs.deviation, share)) > 1:
-        moments = _when(model, signs.deviation > 1, features)
-        objections.append(risen_bands(scorer, signs, features, schema) + moments)
+    deviation = _overall(signs.deviation, share)
+    objections = [] if named.any() else _objections(model, signs, features, findings, deviation)
     found = replace(
         _decide(model, features, (1 - faults).prod(), faults, log_odds, objections),
         deviation=deviation,
@@ -127,6 +122,19 @@ def _by_parts(
     beyond = float((departure.beyond + _NEW_SPEED * departure.new).mean())
     shortfalls = reference.loudness.shortfalls(departure.above_speed)
     return found, Comparison(features, *band, model.extractor, beyond, shortfalls)
+
+
+def _objections(
+    model: "Diagnoser", signs: Signs, features: Features, findings: list[Finding], deviation: float
+) -> list[str]:
+    """Why a unit in which no fault is named cannot pass."""
+    assert isinstance(model.scorer, HybridScorer)
+    moments = _when(model, signs.inspection.log_odds.max(axis=1, initial=0) > 0, features)
+    objections = [f"{each.part} is {each.severity:.0f} dB up{moments}" for each in findings]
+    if deviation > 1:
+        bands = risen_bands(model.scorer, signs, features, model.extractor.schema)
+        objections.append(bands + _when(model, signs.deviation > 1, features))
+    return objections
 
 
 def _decide(
@@ -160,5 +168,5 @@ def _or_hum(model: "Diagnoser", name: str, features: Features) -> str:
     extractor = model.extractor
     part, seconds = extractor.drivetrain.parts[name], extractor.window / extractor.spec.sample_rate
     if part.is_a_line and (mains := mains_at(part.order * features.typical_rpm / 60, seconds)):
-        return f" (or it is {mains} Hz mains hum: measure again at another speed)"
+        return f"{name} may be {mains} Hz mains hum instead: measure again at another speed"
     return ""

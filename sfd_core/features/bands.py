@@ -8,7 +8,8 @@ from scipy import fft
 from sfd_core.features.signal import power_of
 from sfd_core.jit import kernel
 
-_SPARE = 50  # samples more, so that the envelope of a very narrow band still has ranks
+FFT_ROWS = 4  # the FFT takes this many rows at once, and is slower on a rest than on rows of zeros
+SPARE = 50  # samples more, so that the envelope of a very narrow band still has ranks
 
 
 def band_sums(power: np.ndarray, edges: np.ndarray) -> np.ndarray:
@@ -30,10 +31,11 @@ def band_envelopes(
     bins = spectrum.shape[-1]
     spans = [(round(low), min(max(round(high), round(low) + 3), bins)) for low, high in bands]
     size = fft.next_fast_len(
-        max(int(density * max(end - first for first, end in spans)) + _SPARE, least)
+        max(int(density * max(end - first for first, end in spans)) + SPARE, least)
     )
     shifted = _cut(np.ascontiguousarray(spectrum, np.complex64), np.array(spans), size)
-    return power_of(fft.ifft(shifted, norm="forward", overwrite_x=True))
+    analytic = fft.ifft(shifted, norm="forward", overwrite_x=True)[: len(spans) * len(spectrum)]
+    return power_of(analytic).reshape(len(spans), len(spectrum), size)
 
 
 @kernel
@@ -56,7 +58,7 @@ def _band_sums(power: np.ndarray, edges: np.ndarray) -> np.ndarray:
 @kernel
 def _cut(spectrum: np.ndarray, spans: np.ndarray, size: int) -> np.ndarray:
     """Each band, moved to bin 0. Soft edges keep an impact short, and a resonance beside it out."""
-    cut = np.zeros((len(spans), len(spectrum), size), np.complex64)
+    cut = np.zeros((-(-len(spans) * len(spectrum) // FFT_ROWS) * FFT_ROWS, size), np.complex64)
     soft = np.empty(size, np.float32)
     for band in range(len(spans)):
         first, width = spans[band, 0], spans[band, 1] - spans[band, 0]
@@ -66,7 +68,7 @@ def _cut(spectrum: np.ndarray, spans: np.ndarray, size: int) -> np.ndarray:
         for at in range(width):
             soft[at], previous, value = value, value, twice_cosine * value - previous
         for row in range(len(spectrum)):
-            source, target = spectrum[row, first:], cut[band, row]
+            source, target = spectrum[row, first:], cut[band * len(spectrum) + row]
             for at in range(width):
                 target[at] = complex(source[at].real * soft[at], source[at].imag * soft[at])
     return cut

@@ -47,7 +47,7 @@ class Signal:
         both = np.empty((2, *self.whitened.shape), np.complex64)
         both[0] = self.whitened
         np.multiply(both[0], _NOISE / np.maximum(np.abs(both[0]), _NOISE), out=both[1])
-        return np.ascontiguousarray(fft.irfft(both)[..., : self.n])
+        return fft.irfft(both, overwrite_x=True)[..., : self.n]
 
     @cached_property
     def _spectra(self) -> np.ndarray:

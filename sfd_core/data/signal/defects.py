@@ -85,7 +85,7 @@ def _silent_samples(x: np.ndarray) -> int:
     blocks, sums, squares = x[: size * _BLOCKS].reshape(_BLOCKS, size), 0.0, 0.0
     for piece in _pieces(blocks):
         centred = piece - blocks[:, :1].astype(float)  # else a large offset would swamp the squares
-        sums += np.einsum("ij->i", centred)
-        squares += np.einsum("ij,ij->i", centred, centred)
+        sums += centred.sum(axis=1)
+        squares += np.vecdot(centred, centred)
     levels = np.sort(np.sqrt(np.maximum(squares - sums**2 / size, 0)))
     return size * int(np.count_nonzero(levels < _SILENCE * levels[-3]))  # a knock is not "loud"

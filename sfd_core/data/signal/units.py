@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from functools import lru_cache
 
 _G = 9.80665
 KNOWN_UNITS = {  # the quantity, and the size in its SI unit
@@ -42,6 +43,7 @@ _SPELLINGS = {_plain(unit): unit for unit in KNOWN_UNITS} | {
 }
 
 
+@lru_cache
 def canonical_unit(text: str) -> str:
     """The unit's entry in KNOWN_UNITS, or "" if it has none."""
     return _SPELLINGS.get(_plain(text), "")

@@ -9,11 +9,11 @@ from scipy import fft
 
 from sfd_core import simd
 from sfd_core.drivetrain.parts import BEARING_DAMAGE, Part
-from sfd_core.features.bands import band_envelopes
+from sfd_core.features.bands import FFT_ROWS, SPARE, band_envelopes
 from sfd_core.features.floor import FLOOR_BLOCKS, floor_of
 from sfd_core.features.orders import OrderSpectrum
 from sfd_core.features.schema import Kind
-from sfd_core.features.signal import fade, power_of
+from sfd_core.features.signal import fade, fast_length, power_of
 from sfd_core.features.speed.angle import COMMON_SHAFT_HZ
 from sfd_core.features.window import TOP, Curve, Window, needs, point_names
 from sfd_core.jit import kernel
@@ -54,10 +54,11 @@ class EnvelopeSpectra:
         )
         kept, step = int(2 * highest_order * turns) + 32, 0.5 / turns
         bands = [(low * bins, high * bins) for low, high in _BANDS]
-        envelopes = band_envelopes(spectrum, bands, density=1, least=kept)
-        padded = _limited(envelopes.reshape(-1, size := envelopes.shape[-1]))
+        size = fast_length(max(kept, *(high - low + SPARE + 2 for low, high in bands)))
+        rows = band_envelopes(spectrum, bands, density=1, least=size).reshape(-1, size)
+        padded = _limited(rows)
         fade(padded[:, :size], 0.15)
-        power = power_of(fft.rfft(padded)[:, :kept])
+        power = power_of(fft.rfft(padded)[: len(rows), :kept])
         # A narrow band has no envelope at high orders, and its rounding noise must not count.
         power += 1e-4 * power.mean(axis=-1, keepdims=True) + 1e-30
         power /= floor_of(power, max(int(2 / step), 40))
@@ -145,7 +146,7 @@ def _without_lines(spectrum: np.ndarray) -> np.ndarray:
 def _limited(envelopes: np.ndarray) -> np.ndarray:
     """Each over its mean, cut off at `_KNOCK`, centred on 0, and followed by as many zeros."""
     rows, size = envelopes.shape
-    padded = np.zeros((rows, 2 * size), np.float32)
+    padded = np.zeros((-(-rows // FFT_ROWS) * FFT_ROWS, 2 * size), np.float32)
     for row in range(rows):
         envelope, limited, total, left = envelopes[row], padded[row], np.float32(0), np.float32(0)
         for at in range(size):

@@ -19,7 +19,7 @@ def overall_levels(window: Window) -> Iterator[Curve]:
     bins = np.arange(np.ceil(low / step), min(high / step + 1e-9, spectrum.shape[-1])).astype(int)
     power = np.abs(spectrum[:, bins]).astype(float) ** 2 / _TAPER_LOSS
     integrated = power @ (2 * np.pi * step * bins) ** -2.0
-    levels = np.einsum("ij,ij->i", x, x) / x.shape[-1], np.abs(x).max(axis=-1) ** 2
+    levels = np.vecdot(x, x) / x.shape[-1], np.maximum(x.max(axis=-1), -x.min(axis=-1)) ** 2
     yield Curve(
         "overall",
         LEVELS,

@@ -26,6 +26,7 @@ _WEAR_HARMONICS = 6
 # Overlapping shares of the recorded band; which resonance a tooth rings is not known.
 _TOOTH_BANDS = np.array([(0, 2), (1, 4), (2, 8), (4, 12), (8, 20), (16, 28)]) / 28
 _SCATTER_BANDS = (0, 2), (1, 4), (3, 8)  # in multiples of the mesh order
+_MOST_ANGLES = 512  # at which a turn's entropy is taken; that still leaves several on each tooth
 _OFFSETS = np.arange(7)  # sidebands on either side of a mesh line; from the third on they are far
 _HEALTHY_SIDEBANDS = 0.01  # of the mesh line's power; every real gear has some runout
 _TOOTH_BAND_NAMES = [f"band {number + 1}" for number in range(len(_TOOTH_BANDS))]
@@ -68,7 +69,7 @@ class ShaftLines:
     def regularity(self) -> np.ndarray:
         """One bad tooth leaves the rest of the turn calm, which lowers the fuzzy entropy."""
         turn = fft.irfft(self._whitened_residual, fast_length(2 * self.lines.shape[-1] - 2))
-        return np.exp(-fuzzy_entropy(turn, n_jobs=1))
+        return np.exp(-fuzzy_entropy(turn[:, :: -(-turn.shape[-1] // _MOST_ANGLES)], n_jobs=1))
 
     @cached_property
     def sidebands(self) -> dict[int, np.ndarray]:

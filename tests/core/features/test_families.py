@@ -94,8 +94,8 @@ def test_repeated_bursts_show_in_the_envelope_at_their_order():
         ("gear averages", -4415.403),
         ("order bands", -608.609),
         ("envelope bands", -1143.698),
-        ("rotating", -365.460),
-        ("bearings", 768.590),
+        ("rotating", -365.529),
+        ("bearings", 768.465),
         ("overall", -31.081),
     ],
 )
