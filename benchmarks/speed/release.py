@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from operator import attrgetter
+from pathlib import Path
 
 import numpy as np
 import soundfile
@@ -24,11 +25,13 @@ _TRAIN = "import sys, sfd_core; sfd_core.train(sys.argv[1])[0].save(sys.argv[2])
 def run(bench: Workbench) -> Iterator[Row]:
     machine, small = rig(bench), bench.simulated(6)
 
-    def seconds(python: Callable[..., Finished]) -> float:
-        python(*_SFD, "run", small, "--home", bench.scratch())  # compiles the code and the kernels
-        return python(*_SFD, "run", machine.folder, "--json", "--home", bench.scratch()).seconds
+    def seconds(python: Callable[..., Finished], folder: Path) -> float:
+        return python(*_SFD, "run", folder, "--json", "--home", bench.scratch()).seconds
 
-    ours, theirs = map(seconds, _pythons(bench))
+    # The small set compiles the code and the kernels. Then the two take turns.
+    folders = small, *[machine.folder] * 3
+    times = [[seconds(python, folder) for python in _pythons(bench)] for folder in folders]
+    ours, theirs = np.min(times[1:], axis=0)
     count = len(list(machine.folder.rglob("*.wav")))
     yield at_most(f"`sfd run` on {count} recordings of {machine.name}: {RELEASE}", ours, theirs, 1)
 

@@ -15,13 +15,14 @@ import numpy as np
 from benchmarks.peers import run_peer
 from benchmarks.speed.library import RIVALS
 from benchmarks.speed.machines import Machine, describe, drivetrain, rig
-from benchmarks.speed.timing import Row, at_most, best, faster
+from benchmarks.speed.timing import Row, at_most, faster, once
 from benchmarks.speed.workbench import SFD, Workbench, execute
 from sfd_core.data.dataset.sources import find_recordings
 from sfd_pipeline.judging import judge_file
 from sfd_pipeline.store.home import Home
 from sfd_pipeline.store.record import Record
 
+_ROUNDS = 40
 _WATCHED_UNITS = 10  # so that none has more verdicts than a trend reads
 
 
@@ -71,7 +72,9 @@ def _verdict_seconds(machine: Machine) -> float:
     for call in calls:
         if call().verdict == "invalid":  # which would be quick
             raise RuntimeError(call().reason)
-    return median(best(call, seconds=0) for call in calls)
+    # In turns, and for about as long as the peer takes, so that a busy moment spoils neither.
+    rounds = [[once(call) for call in calls] for _ in range(_ROUNDS)]
+    return float(np.median(np.min(rounds, axis=0)))
 
 
 def _home_with_history(bench: Workbench, machine: Machine, rows: int) -> Path:
