@@ -12,7 +12,7 @@ def floor_of(power: np.ndarray, width: int) -> np.ndarray:
     rows, bins = power.shape
     width = min(max(width, 5), bins)
     blocks = power[:, : bins // width * width].reshape(rows, -1, width)
-    return _joined(np.sort(blocks)[..., width // 2].astype(np.float32), width, bins)
+    return joined(np.sort(blocks)[..., width // 2].astype(np.float32), (width - 1) / 2, width, bins)
 
 
 def over_floor(power: np.ndarray, width: int) -> np.ndarray:
@@ -21,11 +21,11 @@ def over_floor(power: np.ndarray, width: int) -> np.ndarray:
 
 
 @kernel
-def _joined(medians: np.ndarray, width: int, bins: int) -> np.ndarray:
-    """Straight lines from the middle of each block to that of the next, and level ones outside."""
+def joined(medians: np.ndarray, centre: float, width: int, bins: int) -> np.ndarray:
+    """Straight lines from bin `centre` of each block to that of the next, level at the ends."""
     rows, count = medians.shape
-    floor, middle = np.empty((rows, bins), np.float32), width // 2
-    first = np.float32(middle + 0.5 - width / 2)
+    floor, middle = np.empty((rows, bins), np.float32), int(np.ceil(centre))
+    first = np.float32(middle - centre)
     for row in range(rows):
         floor[row, :middle] = medians[row, 0]
         for block in range(count - 1):

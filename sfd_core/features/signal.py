@@ -5,7 +5,8 @@ from functools import cached_property
 import numpy as np
 from scipy import fft
 
-from sfd_core.features.floor import floor_of
+from sfd_core.features.floor import joined
+from sfd_core.ranks import median
 
 FADE = 1 / 32
 """The share of a window over which it is faded in, and out."""
@@ -29,8 +30,13 @@ class Signal:
     def whitened(self) -> np.ndarray:
         """The spectrum over its noise floor: a line counts by how clearly it stands out."""
         spectrum = self._spectra[1]
-        floor = floor_of(np.abs(spectrum), spectrum.shape[-1] // WHITENING_BLOCKS)
-        return spectrum * (1 / (floor + (1e-3 * floor.max(axis=-1, keepdims=True) + 1e-30)))
+        width = max((bins := spectrum.shape[-1]) // WHITENING_BLOCKS, 1)
+        # Not `floor_of`, which rounds its blocks otherwise: models of format 1 track on this.
+        floors = median(
+            np.abs(spectrum[:, : bins // width * width]).reshape(self.channels, -1, width)
+        )
+        floors = floors + (1e-3 * floors.max(axis=-1, keepdims=True) + 1e-30)
+        return spectrum * (1 / joined(floors, width / 2, width, bins))
 
     @property
     def flat(self) -> np.ndarray:

@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 import soundfile
 
+from sfd_core.evaluation.rates import percent
+
 PART = "stage1.driving.tooth"
 
 
@@ -28,8 +30,10 @@ def test_a_model_of_healthy_units_judges_and_then_gives_way(new_rig, tmp_path, s
     answer = rig.sfd("run", rig.folder)
     assert "Promoted to champion" in answer.out and "misalignment" in answer.out
     metrics = rig.mlflow_runs()[-1].data.metrics
-    for title, prefix in ("test set", ""), ("24 training units", "out_of_fold/"):
-        assert f"{title}: escapes {metrics[prefix + 'escape_rate']:.1%}" in answer.out
+    for where, prefix in ("on the test set", ""), ("out of fold", "out_of_fold/"):
+        assert f"{metrics[prefix + 'f_measure']:.3f} {where}" in answer.out
+    shipped = percent(metrics["out_of_fold/escape_rate"])
+    assert f"all 24 training units, {shipped} of the faulty ones would ship" in answer.out
 
 
 def test_a_trend_dates_the_rise_whoever_is_champion(new_rig, tmp_path):

@@ -52,7 +52,7 @@ def model(
         (model("trial", 0.9), model("b", 0.9), False, "another preset"),
         (model("trial", 0.91), model("b", 0.9), True, "On 20 held-out"),
         (model("a", 0.89), model("b", 0.9), False, "0.890 against the champion's 0.900"),
-        (model("a", 0.99, escape=[0]), model("b", 0.5), False, "1 with the champion's faults"),
+        (model("a", 0.99, escape=[0]), model("b", 0.5), False, "it passes 1 and"),
         (model("a", 1, faults=("crack",)), model("b", 0.5), False, "no longer knows burr"),
         (model("a", 1), model("b", 1, faults=("crack", "burr", "crakc")), True, "On 20"),
         (model("a", 1), model("b", 0.5, faults=("crack", "bur")), True, "adds burr"),
@@ -78,7 +78,7 @@ def model(
         (model("a", 1, folds=0.7), model("b", 0.9, seen=range(20)), False, "cross-validation"),
         (model("a", 0.9, escape=[0]), model("b", 0.3, faults=()), True, "adds burr, crack"),
         (model("a", 0.8, escape=[0]), model("b", 0, invalid=range(20)), True, "0.800 against"),
-        (model("a", 0.9, escape=[0]), model("b", 0.8, invalid=[0]), True, "0 with the champion's"),
+        (model("a", 0.9, escape=[0]), model("b", 0.8, invalid=[0]), True, "it passes 0 and"),
         (
             model("a", 0.9, escape=[0]),
             model("b", 0.5, faults=("crack",), escape=[1, 3, 5]),
