@@ -1,11 +1,10 @@
-# Needs only Python 3.11 or newer and make. The README gives the same steps for Windows.
-PYTHON ?= python3
+# Needs only make and any Python 3. uv finds or downloads the Python of .python-version.
 UV := $(or $(shell command -v uv 2>/dev/null),.tools/bin/uv)
 
 .PHONY: install run ui test pytest lint kernels bench
 
 install: | $(UV)
-	$(UV) sync --frozen --python $(PYTHON)
+	$(UV) sync --frozen
 	.venv/bin/python -m compileall -q sfd_core sfd_pipeline  # uv compiles only the dependencies
 
 run: install
@@ -37,6 +36,7 @@ bench: install
 	UV=$(abspath $(UV)) .venv/bin/python -m benchmarks.accuracy
 	UV=$(abspath $(UV)) .venv/bin/python -m benchmarks.speed
 
+# Outside the project, or pyenv would insist on the Python of .python-version, which may be absent.
 .tools/bin/uv:
-	$(PYTHON) -m venv .tools
+	cd / && python3 -m venv "$(CURDIR)/.tools"
 	.tools/bin/python -m pip install --quiet uv

@@ -1,4 +1,4 @@
-"""Running a function in the peers' own environment, since they hold numba back."""
+"""Running a function in the peers' own environment, since they hold scikit-learn back."""
 
 import os
 import subprocess
@@ -13,8 +13,7 @@ import numpy as np
 
 ROOT = Path(__file__).resolve().parents[1]
 WORK = ROOT / "benchmarks" / ".work"
-PEERS = ("aeon==1.6.0", "entropyhub==2.0", "fastrvm==0.1.5", "neurokit2==0.3.0")
-_BENEATH = ("numba==0.63.1", "numpy<2.4")  # else uv picks a numba preview that fails on import
+PEERS = ("aeon==1.7.0", "entropyhub==2.0", "fastrvm==0.1.5", "neurokit2==0.3.0")
 
 
 def run_peer(module: str, function: str, **arrays: Any) -> dict[str, np.ndarray]:
@@ -41,7 +40,7 @@ def _environment() -> Path:
     if not python.exists():
         subprocess.run([uv, "venv", "--quiet", "--python", sys.executable, folder], check=True)
     install = [uv, "pip", "install", "--quiet", "--python", python]
-    subprocess.run([*install, *PEERS, *_BENEATH], check=True)
+    subprocess.run([*install, *PEERS], check=True)
     return python
 
 

@@ -176,7 +176,7 @@ class Diagnoser:
         except RecordingError as error:
             return Diagnosis.invalid(error)
 
-    def diagnose_table(self, table: "FeatureTable") -> list[Diagnosis]:
+    def diagnose_table(self, table: FeatureTable) -> list[Diagnosis]:
         """The verdicts on recordings whose features this model's extractor has computed."""
         return [self.judge(windows) for windows in table.windows]
 
@@ -249,7 +249,7 @@ class Diagnoser:
         )
 
     @property
-    def threshold_curve(self) -> "pd.DataFrame":
+    def threshold_curve(self) -> pd.DataFrame:
         """The F-measure at each threshold, for each fault or for "all"."""
         import pandas as pd
 
@@ -262,7 +262,7 @@ class Diagnoser:
         return pd.DataFrame(rows, columns=["fault", "threshold", "f_measure"])
 
     @property
-    def sparsity(self) -> "pd.DataFrame":
+    def sparsity(self) -> pd.DataFrame:
         """How many of the basis functions on offer each SBELM has kept."""
         import pandas as pd
 
@@ -279,17 +279,17 @@ class Diagnoser:
         kinds = {"model": str, "nodes_kept": int, "nodes": int}  # also when there is no row
         return pd.DataFrame(rows, columns=list(kinds)).astype(kinds)
 
-    def covers(self, other: "Diagnoser") -> bool:
+    def covers(self, other: Diagnoser) -> bool:
         """Whether it has learnt from every unit and signal that `other` has, under any label."""
         return bool(np.isin(other.seen[other.seen > 0], self.seen).all())
 
-    def has_seen(self, recordings: "pd.DataFrame") -> np.ndarray:
+    def has_seen(self, recordings: pd.DataFrame) -> np.ndarray:
         """For each surveyed recording, whether its unit or its signal trained or tuned it."""
         signal, unit = np.isin(identities(recordings), self.seen[self.seen > 0]).T
         return signal | unit
 
 
-def identities(recordings: "pd.DataFrame") -> np.ndarray:
+def identities(recordings: pd.DataFrame) -> np.ndarray:
     """(recordings, 2) digests of each one's signal and unit; 0 where it has none."""
 
     def digest(text: str) -> int:

@@ -47,7 +47,7 @@ def _elementwise(emit: Callable[..., Any], *operands: Any) -> Any:
             first = builder.insert_element(vector(None), scalar, _INTEGERS.element(0))
             return builder.shuffle_vector(first, first, _INTEGERS(None))
 
-        return emit(builder, *map(convert, values, operands))
+        return emit(builder, *map(convert, values, operands, strict=True))
 
     return simd(*operands), generate
 

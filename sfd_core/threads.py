@@ -2,13 +2,11 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
-def on_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
+def on_threads[Item, Result](
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int
+) -> list[Result]:
     """The results in order. With one thread no pool is made, which a short job would notice."""
     if threads <= 1:
         return list(map(work, items))

@@ -41,7 +41,7 @@ class Judged:
             origin=origin,
         )
 
-    def add_to(self, page: "EvidencePage", file: str) -> None:
+    def add_to(self, page: EvidencePage, file: str) -> None:
         unit, time, conditions = self.source.unit, self.source.time, self.source.conditions
         page.add(file, self.evidence, unit=unit, time=time, conditions=dict(conditions))
 

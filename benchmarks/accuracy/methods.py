@@ -21,11 +21,11 @@ class Rows(NamedTuple):
     dataset: Dataset
     survey: pd.DataFrame
 
-    def where(self, chosen: pd.Series) -> "Rows":
+    def where(self, chosen: pd.Series) -> Rows:
         return Rows(self.dataset, self.survey[chosen].reset_index(drop=True))
 
 
-Method = Callable[[Rows, Rows, Rows | None], list[str]]
+type Method = Callable[[Rows, Rows, Rows | None], list[str]]
 """From training, test and perhaps tuning rows: a label, "unknown" or "invalid" a test row."""
 
 

@@ -6,10 +6,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
-Job = TypeVar("Job")
-Progress = Callable[[str, int, int], None]
+type Progress = Callable[[str, int, int], None]
 """Called with the name of a stage, the jobs done and the jobs in all."""
 
 FORMAT = 1
@@ -69,7 +67,7 @@ class Cache:
         with self._database() as database:
             database.executemany("INSERT OR REPLACE INTO results VALUES (?, ?)", values.items())
 
-    def map(
+    def map[Job](
         self,
         work: Callable[[Job], bytes],
         jobs: Sequence[Job],

@@ -22,7 +22,7 @@ def file_hash(path: str | Path) -> str:
             return ""
         with Path(path).open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return ""
 
 
@@ -53,7 +53,7 @@ def _stamp(name: str) -> bytes:
     """What changes whenever the content does; empty where that cannot be relied on."""
     try:
         stat = os.stat(name)  # noqa: PTH116
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return b""
     if any(abs(time.time_ns() - at) < _SETTLED_NS for at in (stat.st_mtime_ns, stat.st_ctime_ns)):
         return b""

@@ -24,7 +24,7 @@ class Measurement:
         """(channels, n). Unlike `vibration.shape`, it never converts a whole recording."""
         return self.vibration.shape
 
-    def cut(self, part: slice) -> "Measurement":
+    def cut(self, part: slice) -> Measurement:
         tacho = None if self.tacho is None else self.tacho[part]
         return Measurement(self.vibration[:, part], tacho, self.sample_rate, self.stated_rpm)
 

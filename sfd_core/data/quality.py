@@ -1,7 +1,5 @@
 """From a recording to a measurement that a model can judge, or to the reason why it cannot."""
 
-from __future__ import annotations
-
 import json
 from collections import Counter
 from collections.abc import Callable, Sequence

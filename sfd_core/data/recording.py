@@ -102,7 +102,7 @@ def channels_first(values: object) -> np.ndarray:
 def _positive(value: object, what: str) -> float:
     try:
         number = float(value)  # type: ignore[arg-type]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         number = math.nan
     if not 0 < number < math.inf:
         raise RecordingError(f"the {what} must be a positive number, not {value}")

@@ -141,7 +141,7 @@ class Setup:
             names.add(entry.name.casefold())
         self.fault_parts()
 
-    def for_reading(self, fallback: "Setup | None" = None) -> "Setup":
+    def for_reading(self, fallback: Setup | None = None) -> Setup:
         """Only the keys that bear on how a file is read; those not given are the fallback's."""
         blank = Setup()
         given = {k: v for k in _READING_KEYS if (v := getattr(self, k)) != getattr(blank, k)}

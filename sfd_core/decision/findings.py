@@ -41,7 +41,7 @@ def damaged_parts(
             rise, level if overall[at] < _NO_LINE else 0, severities.get(detectors[at].part, 0)
         )
         severities[detectors[at].part] = round(rise, 1)
-    findings = map(Finding, severities, severities.values())
+    findings = map(Finding, severities, severities.values(), strict=True)
     return sorted(findings, key=lambda each: (-each.severity, each.part))
 
 

@@ -24,7 +24,7 @@ _NEW_SPEED = 0.1  # a speed between the trained ones is as unsure as one this fa
 _LOUDEST = 100.0  # times the loudest training recording; no damage does that, a wrong unit does
 
 
-def judge(model: "Diagnoser", features: Features) -> Diagnosis:
+def judge(model: Diagnoser, features: Features) -> Diagnosis:
     """Raises RecordingError if the recording cannot be judged."""
     remarks, spec = [model.scope.check(features)], model.extractor.spec
     found, comparison = _weigh(model, features)
@@ -46,7 +46,7 @@ def judge(model: "Diagnoser", features: Features) -> Diagnosis:
     )
 
 
-def _guarded(model: "Diagnoser", found: Diagnosis, comparison: Comparison) -> Diagnosis:
+def _guarded(model: Diagnoser, found: Diagnosis, comparison: Comparison) -> Diagnosis:
     """A pass needs evidence that this machine ran, and was measured, as it did in training."""
     comparison.require_a_machine()
     comparison.require_cables_in_order(model.scope.floors)
@@ -57,7 +57,7 @@ def _guarded(model: "Diagnoser", found: Diagnosis, comparison: Comparison) -> Di
     return found
 
 
-def _at_another_level(model: "Diagnoser", comparison: Comparison, found: Diagnosis) -> Diagnosis:
+def _at_another_level(model: Diagnoser, comparison: Comparison, found: Diagnosis) -> Diagnosis:
     """A channel has changed in every band. A wrong gain keeps its shape, and damage does not."""
     (median, shared), factors = comparison.gains, model.scope.level_factors(comparison.features)
     corrected, _ = _weigh(model, comparison.with_gain_undone(np.where(shared, median, 0)))
@@ -78,7 +78,7 @@ def _at_another_level(model: "Diagnoser", comparison: Comparison, found: Diagnos
     return found
 
 
-def _weigh(model: "Diagnoser", features: Features) -> tuple[Diagnosis, Comparison]:
+def _weigh(model: Diagnoser, features: Features) -> tuple[Diagnosis, Comparison]:
     """What the model makes of a recording, and what the guards need to check that."""
     if isinstance(model.scorer, HybridScorer):
         return _by_parts(model, model.scorer, features)
@@ -101,7 +101,7 @@ def _weigh(model: "Diagnoser", features: Features) -> tuple[Diagnosis, Compariso
 
 
 def _by_parts(
-    model: "Diagnoser", scorer: HybridScorer, features: Features
+    model: Diagnoser, scorer: HybridScorer, features: Features
 ) -> tuple[Diagnosis, Comparison]:
     schema, share = model.extractor.schema, model.settings.worst_share
     signs = scorer.signs(features)
@@ -125,7 +125,7 @@ def _by_parts(
 
 
 def _objections(
-    model: "Diagnoser", signs: Signs, features: Features, findings: list[Finding], deviation: float
+    model: Diagnoser, signs: Signs, features: Features, findings: list[Finding], deviation: float
 ) -> list[str]:
     """Why a unit in which no fault is named cannot pass."""
     assert isinstance(model.scorer, HybridScorer)
@@ -138,7 +138,7 @@ def _objections(
 
 
 def _decide(
-    model: "Diagnoser",
+    model: Diagnoser,
     features: Features,
     normal: float | np.ndarray,
     faults: np.ndarray,
@@ -159,11 +159,11 @@ def _overall(deviations: np.ndarray, share: float) -> float:
     return 1 + float(log_odds) / LOG_ODDS_A_LIMIT
 
 
-def _when(model: "Diagnoser", shows: np.ndarray, features: Features) -> str:
+def _when(model: Diagnoser, shows: np.ndarray, features: Features) -> str:
     return when(shows, features, model.extractor.window / model.extractor.spec.sample_rate)
 
 
-def _or_hum(model: "Diagnoser", name: str, features: Features) -> str:
+def _or_hum(model: Diagnoser, name: str, features: Features) -> str:
     """Hum that falls on a part's line stays in the signal, or the fault would go with it."""
     extractor = model.extractor
     part, seconds = extractor.drivetrain.parts[name], extractor.window / extractor.spec.sample_rate

@@ -57,7 +57,7 @@ class Drivetrain:
             parts += bearing.parts(shafts[bearing.shaft - 1])
         return {part.name: part for part in parts}
 
-    def first_stages(self, count: int) -> "Drivetrain":
+    def first_stages(self, count: int) -> Drivetrain:
         """The machine up to the output shaft of that many stages."""
         bearings = tuple(each for each in self.bearings if each.shaft <= count + 1)
         return Drivetrain(self.stages[:count], bearings)

@@ -34,10 +34,10 @@ class Part:
         """Whether the damage shows as a line at its order, and not as impacts or sidebands."""
         return self.damage in ("unbalance", "misalignment", "wear")
 
-    def turns_with(self, other: "Part") -> bool:
+    def turns_with(self, other: Part) -> bool:
         return math.isclose(self.shaft_order, other.shaft_order)
 
-    def sounds_like(self, other: "Part") -> bool:
+    def sounds_like(self, other: Part) -> bool:
         """Whether kinematics cannot tell them apart, as with a tooth of two gears on one shaft."""
         alike = self.damage == other.damage and math.isclose(self.order, other.order, rel_tol=0.01)
         return alike and (self.damage != "runout" or self == other)  # each modulates its own mesh

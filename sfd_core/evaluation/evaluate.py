@@ -48,7 +48,7 @@ def evaluate(diagnoser: Diagnoser, table: FeatureTable) -> Evaluation:
     diagnoses = [diagnosis for diagnosis, keep in zip(diagnoses, labelled, strict=True) if keep]
     recordings = recordings[labelled].reset_index(drop=True)
 
-    outcomes = list(map(_outcome, diagnoses, recordings["faults"]))
+    outcomes = list(map(_outcome, diagnoses, recordings["faults"], strict=True))
     predictions = recordings[["file", "unit", "group", "faults"]].assign(
         seen=diagnoser.has_seen(recordings),
         verdict=[diagnosis.verdict for diagnosis in diagnoses],

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from sfd_core.evaluation.results import Evaluation
 
 
-def answer(evaluation: "Evaluation") -> list[str]:
+def answer(evaluation: Evaluation) -> list[str]:
     """How many bad units would ship, and how many good ones would be rejected."""
     if evaluation.predictions.empty:
         if out_of_fold := _out_of_fold(evaluation):
@@ -27,7 +27,7 @@ def answer(evaluation: "Evaluation") -> list[str]:
     ]
 
 
-def caveats(evaluation: "Evaluation") -> list[str]:
+def caveats(evaluation: Evaluation) -> list[str]:
     """What makes the figures less than they seem."""
     total, seen = len(evaluation.predictions), evaluation.predictions["seen"].sum()
     invalid = (evaluation.predictions["verdict"] == "invalid").sum()
@@ -47,7 +47,7 @@ def caveats(evaluation: "Evaluation") -> list[str]:
     return [caveat for caveat in caveats if caveat and total]
 
 
-def _out_of_fold(evaluation: "Evaluation") -> list[str]:
+def _out_of_fold(evaluation: Evaluation) -> list[str]:
     if not (folds := evaluation.diagnoser.cross_validation):
         return []
     rates = {
@@ -59,7 +59,7 @@ def _out_of_fold(evaluation: "Evaluation") -> list[str]:
     return [f"Out of fold, over {units}, {' and '.join(known)}."]
 
 
-def _sentence(evaluation: "Evaluation", rate: Rate, state: str, fate: str) -> str:
+def _sentence(evaluation: Evaluation, rate: Rate, state: str, fate: str) -> str:
     things = "units" if evaluation.by_unit else "recordings"
     if not rate.units:
         return f"No {state} {things} were judged, so how many {fate} is not known."

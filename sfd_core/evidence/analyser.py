@@ -106,7 +106,7 @@ class Analyser:
     def spectrum(self, channel: int) -> Lines:
         return self._spectra[channel]
 
-    def in_hertz(self) -> "Analyser":
+    def in_hertz(self) -> Analyser:
         """The same window without its angle."""
         window = self.window
         bare = Window(window.vibration, window.sample_rate, window.wavelet, window.level)

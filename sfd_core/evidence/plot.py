@@ -40,7 +40,7 @@ class Plot:
     log_x: bool = False
     log_y: bool = False
 
-    def repeats(self, other: "Plot") -> bool:
+    def repeats(self, other: Plot) -> bool:
         return np.array_equal(self.y, other.y)
 
 

@@ -75,7 +75,7 @@ class Extractor:
         count = max(math.ceil(n / self.window - _IGNORED_REST), 1)
         starts = [max(n - self.window, 0) * at // max(count - 1, 1) for at in range(count)]
         long = math.prod(measurement.shape) > _WORTH_THREADS
-        threads = min(os.cpu_count() or 1, _MOST_THREADS) if long else 1
+        threads = min(os.process_cpu_count() or 1, _MOST_THREADS) if long else 1
         features = Features.concatenate(
             on_threads(partial(self._row, measurement), starts, threads)
         )

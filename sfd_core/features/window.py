@@ -120,8 +120,8 @@ class Curve:
     part: str = ""
 
 
-Family = Callable[[Window], Iterator[Curve]]
-Need = Literal["speed if known", "speed", "gears"]
+type Family = Callable[[Window], Iterator[Curve]]
+type Need = Literal["speed if known", "speed", "gears"]
 
 
 def needs(*wanted: Need) -> Callable[[Family], Family]:

@@ -32,7 +32,7 @@ class Examples:
     """Without names, the recordings of one label set may all come from one gearbox."""
 
     @classmethod
-    def of(cls, table: "FeatureTable", seed: int) -> Self:
+    def of(cls, table: FeatureTable, seed: int) -> Self:
         parsed = [parse_faults(text) for text in table.recordings["faults"]]
         label_sets = tuple(sorted(set(parsed), key=lambda faults: (len(faults), faults)))
         label = np.array([label_sets.index(faults) for faults in parsed])

@@ -55,7 +55,7 @@ def fit_heads(
         others = set(range(len(inspector.detectors))) - seen_with_it - set(head.detectors)
         return replace(head, explainers=tuple(sorted(others)), veto=not proven(head))
 
-    heads = tuple(map(described, heads, present.T))
+    heads = tuple(map(described, heads, present.T, strict=True))
 
     def weighted(at: int) -> Head:
         """With as little of the broad features as does well on held-out units."""

@@ -43,7 +43,7 @@ class Departure(NamedTuple):
     beyond: np.ndarray
     """(windows,) how far the speed lies beyond the known ones, in its logarithm."""
 
-    def rows(self, rows: np.ndarray | list[int]) -> "Departure":
+    def rows(self, rows: np.ndarray | list[int]) -> Departure:
         return Departure(*(each[rows] for each in self))
 
 

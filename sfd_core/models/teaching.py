@@ -80,10 +80,10 @@ class Teacher:
             for at in range(len(self.detectors))
         ]
         sound = [rows & ~each & (elsewhere | each.any()) for each in damaged]
-        detectors = list(map(self._reweighted, self.detectors, damaged, sound))
+        detectors = list(map(self._reweighted, self.detectors, damaged, sound, strict=True))
         inspector = self._calibrated(detectors, sound)
         decibels = inspector.decibels(self.rise).T
-        lowered = map(self._lowered, inspector.detectors, decibels, damaged, sound)
+        lowered = map(self._lowered, inspector.detectors, decibels, damaged, sound, strict=True)
         return replace(inspector, detectors=tuple(lowered))
 
     def _detectors_of(self, part: str) -> tuple[int, ...]:

@@ -8,18 +8,17 @@ last, with a default.
 import json
 from collections.abc import Callable
 from dataclasses import fields
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-Class = TypeVar("Class", bound=type)
-Arrays = dict[str, np.ndarray]
+type Arrays = dict[str, np.ndarray]
 
 _CLASSES: dict[str, type] = {}
 _TAGS: dict[type, str] = {}
 
 
-def stored(tag: str) -> Callable[[Class], Class]:
+def stored[Class: type](tag: str) -> Callable[[Class], Class]:
     """Let a dataclass be part of a stored file, under this tag."""
 
     def register(cls: Class) -> Class:

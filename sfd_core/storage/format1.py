@@ -11,7 +11,7 @@ import numpy as np
 
 from sfd_core.storage.codec import Arrays
 
-Tree = dict[str, Any]
+type Tree = dict[str, Any]
 
 
 def model(old: Tree, arrays: Arrays) -> Tree:

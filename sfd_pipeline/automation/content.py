@@ -33,7 +33,7 @@ class Content:
     """Their labels, by file."""
 
     @classmethod
-    def of(cls, folder: Path, cache: Cache) -> "Content":
+    def of(cls, folder: Path, cache: Cache) -> Content:
         try:
             dataset = Dataset.inspect(folder)
             recordings = survey(dataset, cache)

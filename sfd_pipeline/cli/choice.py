@@ -33,12 +33,12 @@ def add_model_options(parser: ArgumentParser) -> None:
     add_dataset_option(parser)
 
 
-def chosen_model(args: Namespace, paths: Sequence[Path]) -> "Diagnoser":
+def chosen_model(args: Namespace, paths: Sequence[Path]) -> Diagnoser:
     """The model that is to judge `paths`. A champion that was not asked for is named."""
     return named_model(args, "champion" if args.model is None else args.model, paths)
 
 
-def named_model(args: Namespace, model: str, paths: Sequence[Path]) -> "Diagnoser":
+def named_model(args: Namespace, model: str, paths: Sequence[Path]) -> Diagnoser:
     """The model behind `champion`, a version, a file or a URI."""
     if model.endswith(".sfd") and os.path.isfile(model):  # noqa: PTH113
         from sfd_core.diagnoser import Diagnoser
@@ -55,7 +55,7 @@ def named_model(args: Namespace, model: str, paths: Sequence[Path]) -> "Diagnose
     return chosen_champion(args, paths)[0]
 
 
-def chosen_champion(args: Namespace, paths: Sequence[Path]) -> tuple["Diagnoser", Path]:
+def chosen_champion(args: Namespace, paths: Sequence[Path]) -> tuple[Diagnoser, Path]:
     """The champion that is to judge `paths`, and its data set's folder in the home."""
     from sfd_pipeline.store.home import Home
     from sfd_pipeline.tracking.lookup import champions, load_model
@@ -79,7 +79,7 @@ def announce_champion(name: str, *, asked: bool) -> None:
         remark(f"Using the champion of {name}.")
 
 
-def chosen_registry(args: Namespace, paths: Sequence[Path] = ()) -> "Registry":
+def chosen_registry(args: Namespace, paths: Sequence[Path] = ()) -> Registry:
     from sfd_pipeline.store.home import Home
     from sfd_pipeline.tracking.lookup import registered_models
     from sfd_pipeline.tracking.registry import Registry
@@ -90,7 +90,7 @@ def chosen_registry(args: Namespace, paths: Sequence[Path] = ()) -> "Registry":
 
 
 def _chosen_name(
-    home: "Home", names: Collection[str], wanted: str | None, paths: Sequence[Path]
+    home: Home, names: Collection[str], wanted: str | None, paths: Sequence[Path]
 ) -> str:
     """The data set whose models are meant. The demo's judge other recordings only if named."""
     from sfd_pipeline.store.home import DEMOS

@@ -85,16 +85,16 @@ def command(args: Namespace) -> int:
 
 
 def diagnose_all(
-    model: "Diagnoser", sources: Sequence["Source"], *, with_evidence: bool = False
-) -> Iterator["Judged"]:
+    model: Diagnoser, sources: Sequence[Source], *, with_evidence: bool = False
+) -> Iterator[Judged]:
     """In order, worked out on all cores."""
     from sfd_pipeline.judging import judge_file
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(os.process_cpu_count()) as pool:
         yield from pool.map(partial(judge_file, model, with_evidence=with_evidence), sources)
 
 
-def _add_to_record(record: "Record", judged: "Judged") -> bool:
+def _add_to_record(record: Record, judged: Judged) -> bool:
     """Somebody who may only read the home still gets the verdicts."""
     try:
         record.add([judged.entry(str(judged.source.path.absolute()), "diagnose")])
@@ -122,7 +122,7 @@ def _details(row: dict[str, Any]) -> str:
     return " | ".join(filter(None, parts))
 
 
-def _write_csv(rows: list[dict[str, Any]], model: "Diagnoser", path: Path) -> None:
+def _write_csv(rows: list[dict[str, Any]], model: Diagnoser, path: Path) -> None:
     import pandas as pd
 
     from sfd_core.evaluation.export import write_csv
@@ -135,7 +135,7 @@ def _write_csv(rows: list[dict[str, Any]], model: "Diagnoser", path: Path) -> No
     write_csv(frame.reindex(columns=list(dict.fromkeys([*first, *frame]))), path)
 
 
-def _evidence_page(model: "Diagnoser", home: Path | None) -> "EvidencePage":
+def _evidence_page(model: Diagnoser, home: Path | None) -> EvidencePage:
     from sfd_core.evaluation.reports.verdict_report import EvidencePage
     from sfd_pipeline.store.home import Home
     from sfd_pipeline.tracking.lookup import registered

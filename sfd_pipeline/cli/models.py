@@ -73,7 +73,7 @@ def list_models(args: Namespace) -> int:
 
 
 def _describe(
-    registry: "Registry", version: "ModelVersion", champion: "ModelVersion | None"
+    registry: Registry, version: ModelVersion, champion: ModelVersion | None
 ) -> dict[str, Any]:
     from sfd_pipeline.store.options import describe
     from sfd_pipeline.tracking.runs import find_run
@@ -101,7 +101,7 @@ def roll_back(args: Namespace) -> int:
     return _announce(chosen_registry(args).roll_back(), args)
 
 
-def _announce(champion: "ModelVersion", args: Namespace) -> int:
+def _announce(champion: ModelVersion, args: Namespace) -> int:
     name, version, model_id = champion.name, int(champion.version), champion.tags.get("model_id")
     if args.json:
         print_json({"dataset": name, "version": version, "model_id": model_id})

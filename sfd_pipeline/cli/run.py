@@ -105,7 +105,7 @@ def _print_f_measures(metrics: dict[str, float]) -> None:
         say(f"  F-measure: {', '.join(scores)}.")
 
 
-def _warn(result: "dg.ExecuteInProcessResult", left_out: list[dict[str, Any]]) -> None:
+def _warn(result: dg.ExecuteInProcessResult, left_out: list[dict[str, Any]]) -> None:
     for row in left_out[:_MOST_FILES]:
         remark(f"Left out {row['file']}: {row['problem']}")
     failed = {each.check_name for each in result.get_asset_check_evaluations() if not each.passed}

@@ -75,7 +75,7 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _open_bench(args: Namespace) -> "Bench":
+def _open_bench(args: Namespace) -> Bench:
     from sfd_pipeline.service.bench import Bench
     from sfd_pipeline.service.model import ServiceModel
     from sfd_pipeline.service.uploads import Uploads
@@ -111,7 +111,7 @@ def _open_bench(args: Namespace) -> "Bench":
     return Bench(home, name, folder, model, record, Uploads(place / _FOLDER / "recordings"))
 
 
-def _champions_name(home: "Home", wanted: str | None) -> str:
+def _champions_name(home: Home, wanted: str | None) -> str:
     """If MLflow is away, the choice is among the champions that the service has used before."""
     from sfd_pipeline.service.model import last_champion
     from sfd_pipeline.tracking.lookup import champions, choose_dataset
@@ -126,7 +126,7 @@ def _champions_name(home: "Home", wanted: str | None) -> str:
     return choose_dataset(home, names or used, wanted)
 
 
-def _champion(home: "Home", name: str) -> str:
+def _champion(home: Home, name: str) -> str:
     from sfd_pipeline.tracking.lookup import champions
 
     if not (source := champions(home).get(name)):

@@ -28,7 +28,7 @@ class BenchResource(dg.ConfigurableResource):
     dask_address: str = Field("", description="A dask.distributed scheduler for the features.")
 
     @classmethod
-    def of(cls, store: DatasetStore, dask_address: str | None = None) -> "BenchResource":
+    def of(cls, store: DatasetStore, dask_address: str | None = None) -> BenchResource:
         address = dask_address or os.environ.get("SFD_DASK_ADDRESS", "")
         return cls(home=str(store.home.path), dataset=str(store.folder), dask_address=address)
 

@@ -73,7 +73,9 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
 
 def routes(bench: Bench) -> APIRouter:
     router = APIRouter()
-    cores = anyio.CapacityLimiter(os.cpu_count() or 1)  # more at once would only cost memory
+    cores = anyio.CapacityLimiter(
+        os.process_cpu_count() or 1
+    )  # more at once would only cost memory
 
     @router.get("/health")
     async def health() -> Health:
@@ -117,5 +119,5 @@ async def _receive(request: Request, path: Path) -> None:
                     raise too_large
                 file.write(chunk)
                 patience.deadline = anyio.current_time() + _SILENCE_SECONDS
-    except (ClientDisconnect, TimeoutError):
+    except ClientDisconnect, TimeoutError:
         raise HTTPException(408, "The file did not arrive whole.") from None

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 if TYPE_CHECKING:
     from sfd_core.decision.verdict import Diagnosis
 
-Origin = Literal["dataset", "diagnose", "serve"]
+type Origin = Literal["dataset", "diagnose", "serve"]
 """Who asked for a verdict: the asset `diagnoses`, `sfd diagnose` or `sfd serve`."""
 
 
@@ -40,7 +40,7 @@ class Entry:
     origin: Origin = "dataset"
 
     @classmethod
-    def of(cls, diagnosis: "Diagnosis", **about: Any) -> Self:
+    def of(cls, diagnosis: Diagnosis, **about: Any) -> Self:
         """A verdict that was given just now. `about` has the fields that a diagnosis lacks."""
         found = asdict(diagnosis)
         del found["speed_source"]

@@ -34,6 +34,6 @@ def arrival_time(path: Path) -> float:
     """When the file came or last changed, even if copied with an old date; 0 if it is gone."""
     try:
         stat = path.stat()
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return 0
     return max(stat.st_mtime, stat.st_ctime)

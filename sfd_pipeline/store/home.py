@@ -37,7 +37,7 @@ class Home:
     path: Path
 
     @classmethod
-    def resolve(cls, path: str | Path | None = None) -> "Home":
+    def resolve(cls, path: str | Path | None = None) -> Home:
         """`path`, else SFD_HOME, else `.sfd` in the working directory."""
         folder = Path(path or os.environ.get("SFD_HOME") or ".sfd").expanduser().resolve()
         if re.search(r"\?|%[0-9A-Fa-f]{2}", str(folder)):  # they are put into database URLs
@@ -79,7 +79,7 @@ class Home:
                 # A state of the first release does not say where its home was.
                 write_document(path, {"home": str(old.parent)} | read_document(path))
 
-    def dataset(self, folder: str | Path | None = None) -> "DatasetStore":
+    def dataset(self, folder: str | Path | None = None) -> DatasetStore:
         """The place of the data set that `folder` holds, or of the demo."""
         folder = Path(folder or self.path / DEMO).expanduser().resolve()
         if self.is_demo(folder):
@@ -91,17 +91,17 @@ class Home:
     def is_demo(self, folder: Path) -> bool:
         return folder.parent == self.path and folder.name in DEMOS
 
-    def papers_demo(self) -> "DatasetStore":
+    def papers_demo(self) -> DatasetStore:
         """The demo for the papers' presets and studies, which need compounds to tune on."""
         demo = self.dataset()
         return demo if demo.is_final_drive() else self.dataset(self.path / PAPERS_DEMO)
 
-    def datasets(self) -> list["DatasetStore"]:
+    def datasets(self) -> list[DatasetStore]:
         """Those that have been run, the latest last."""
         self.follow_move()
         return [self._stored(path) for path in self._state_files()]
 
-    def named(self, name: str) -> "DatasetStore | None":
+    def named(self, name: str) -> DatasetStore | None:
         return next((store for store in self.datasets() if store.name == name), None)
 
     def place(self, name: str) -> Path:
@@ -115,7 +115,7 @@ class Home:
     def _state_files(self) -> list[Path]:
         return sorted(self.path.glob("datasets/*/state.json"), key=os.path.getmtime)
 
-    def _stored(self, state_file: Path) -> "DatasetStore":
+    def _stored(self, state_file: Path) -> DatasetStore:
         state, name = read_document(state_file), state_file.parent.name
         store = DatasetStore(
             self, self.path / name if name in DEMOS else Path(state["folder"]), name
@@ -128,7 +128,7 @@ class Home:
                     return replace(store, folder=beside)
         return store
 
-    def latest_dataset(self) -> "DatasetStore":
+    def latest_dataset(self) -> DatasetStore:
         """The data set that was run last, else the demo."""
         return [self.dataset(), *self.datasets()][-1]
 
@@ -207,7 +207,7 @@ class DatasetStore:
                 return _known(pd.read_parquet(facts.with_name("raw_signals.parquet")))
         return []
 
-    def keep_recordings(self, survey: "pd.DataFrame") -> None:
+    def keep_recordings(self, survey: pd.DataFrame) -> None:
         write_document(self.path / "recordings.json", {"recordings": _known(survey)})
 
 
@@ -215,6 +215,6 @@ def _number(training_file: Path) -> int:
     return int(training_file.parent.name)
 
 
-def _known(survey: "pd.DataFrame") -> list[KnownRecording]:
+def _known(survey: pd.DataFrame) -> list[KnownRecording]:
     usable = survey[(survey["faults"] != "") & (survey["problem"] == "")]
     return [KnownRecording(*row) for row in usable[list(KnownRecording._fields)].to_numpy()]

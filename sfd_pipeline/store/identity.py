@@ -33,7 +33,7 @@ def name_for(folder: Path, taken: Collection[str] = ()) -> str:
     return next(name for name in names if name not in taken)
 
 
-def lies_in(store: "DatasetStore", folder: Path) -> bool:
+def lies_in(store: DatasetStore, folder: Path) -> bool:
     """A quick test: whether most of a sample of its files are in `folder`, unchanged."""
     known = store.recordings
     sample = known[:: len(known) // _SAMPLED_FILES + 1]
@@ -41,10 +41,10 @@ def lies_in(store: "DatasetStore", folder: Path) -> bool:
     if len(present) <= len(sample) / 2:
         return False
     hashes = file_hashes(present, store.home.cache)
-    return sum(map(str.__eq__, hashes, present.values())) > len(sample) / 2
+    return sum(map(str.__eq__, hashes, present.values(), strict=True)) > len(sample) / 2
 
 
-def recognise(stores: Sequence["DatasetStore"], folder: Path) -> "DatasetStore | None":
+def recognise(stores: Sequence[DatasetStore], folder: Path) -> DatasetStore | None:
     """The one of `stores`, which come latest last, that `folder` holds; None for a new data set."""
     here = [store for store in reversed(stores) if store.folder == folder]
     if found := next((store for store in here if lies_in(store, folder)), None):
@@ -68,21 +68,21 @@ def recognise(stores: Sequence["DatasetStore"], folder: Path) -> "DatasetStore |
     return next((store for store in here if not (labelled and store.recordings)), None)
 
 
-def _has_left(store: "DatasetStore") -> bool:
+def _has_left(store: DatasetStore) -> bool:
     """False while the data set is still in its own folder, so that the other one is a copy."""
     if store.came_with_home() or not store.folder.is_dir():
         return True
     return _share(store, _survey(store, store.folder)) < _LEAST_SHARE
 
 
-def _survey(store: "DatasetStore", folder: Path) -> "pd.DataFrame":
+def _survey(store: DatasetStore, folder: Path) -> pd.DataFrame:
     from sfd_core.data.dataset.survey import survey
     from sfd_core.data.dataset.table import Dataset
 
     return survey(Dataset.inspect(folder), store.home.cache)
 
 
-def _share(store: "DatasetStore", recordings: "pd.DataFrame") -> float:
+def _share(store: DatasetStore, recordings: pd.DataFrame) -> float:
     """How much of the data set is among `recordings`, under any name, label or file format."""
     known, found = store.recordings, {*recordings["sha256"], *recordings["signal_id"]}
     return sum(each.sha256 in found or each.signal_id in found for each in known) / len(known)

@@ -32,20 +32,20 @@ class Training:
     number: int
 
     @classmethod
-    def begin(cls, store: DatasetStore, options: dict[str, Any], dagster_run_id: str) -> "Training":
+    def begin(cls, store: DatasetStore, options: dict[str, Any], dagster_run_id: str) -> Training:
         earlier = cls.all(store)
         training = cls(store, earlier[0].number + 1 if earlier else 1)
         training.update_facts(options=options, dagster_run_id=dagster_run_id)
         return training
 
     @classmethod
-    def all(cls, store: DatasetStore) -> list["Training"]:
+    def all(cls, store: DatasetStore) -> list[Training]:
         """Newest first."""
         numbers = [int(folder.name) for folder in store.path.glob("trainings/[0-9]*")]
         return [cls(store, number) for number in sorted(numbers, reverse=True)]
 
     @classmethod
-    def of_run(cls, store: DatasetStore, dagster_run_id: str) -> "Training":
+    def of_run(cls, store: DatasetStore, dagster_run_id: str) -> Training:
         return next(t for t in cls.all(store) if t.facts().get("dagster_run_id") == dagster_run_id)
 
     @classmethod

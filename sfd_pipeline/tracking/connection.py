@@ -20,7 +20,7 @@ def local_database(home: Home) -> Path | None:
     return Path(file[1]).resolve() if file else None
 
 
-def connect(home: Home) -> "MlflowClient":
+def connect(home: Home) -> MlflowClient:
     from mlflow import MlflowClient
 
     home.follow_move()

@@ -20,7 +20,7 @@ def has_server() -> bool:
     return outside_uri().startswith(("http://", "https://"))
 
 
-def mlflow_url(home: "Home") -> str:
+def mlflow_url(home: Home) -> str:
     """The address of the UI. A password in the tracking URI is left out."""
     if url := os.environ.get("SFD_MLFLOW_URL"):
         return url
@@ -30,11 +30,11 @@ def mlflow_url(home: "Home") -> str:
     return f"http://{HOST}:{home.ports().get('mlflow', MLFLOW_PORT)}"
 
 
-def dagster_url(home: "Home") -> str:
+def dagster_url(home: Home) -> str:
     port = home.ports().get("dagster", DAGSTER_PORT)
     return os.environ.get("SFD_DAGSTER_URL") or f"http://{HOST}:{port}"
 
 
-def mlflow_link(home: "Home", page: str) -> str:
+def mlflow_link(home: Home, page: str) -> str:
     """A link to a page of MLflow, such as `experiments/1/runs`."""
     return f"{mlflow_url(home)}/#/{page}{_RUNS_VIEW}"

@@ -31,7 +31,7 @@ class Registered(NamedTuple):
     source: str
 
 
-def registered_models(home: Home) -> list["RegisteredModel"]:
+def registered_models(home: Home) -> list[RegisteredModel]:
     """One for each data set; a shared server holds other people's too."""
     if (database := local_database(home)) and not database.exists():
         return []

@@ -17,7 +17,7 @@ CROSS_VALIDATION_NOISE = 0.05
 """Two trainings on nearly the same recordings differ by up to this much in the F-measure."""
 _PROMOTED, _NOT_PROMOTED = "Promoted to champion", "Not promoted"
 
-Judge = Callable[[Diagnoser, pd.DataFrame], Evaluation]
+type Judge = Callable[[Diagnoser, pd.DataFrame], Evaluation]
 """Scores a model on survey rows."""
 
 
@@ -32,7 +32,7 @@ class Decision:
         return f"{_PROMOTED if self.promote else _NOT_PROMOTED}. {self.reason}"
 
     @classmethod
-    def parse(cls, text: str) -> "Decision":
+    def parse(cls, text: str) -> Decision:
         outcome, _, reason = text.partition(". ")
         return cls(outcome == _PROMOTED, reason)
 
@@ -40,7 +40,7 @@ class Decision:
         write_document(path, asdict(self))
 
     @classmethod
-    def load(cls, path: Path) -> "Decision":
+    def load(cls, path: Path) -> Decision:
         return cls(**read_document(path))
 
 

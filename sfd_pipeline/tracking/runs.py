@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunInfo, RunTag
@@ -17,7 +16,6 @@ from sfd_pipeline.store.training import Training
 from sfd_pipeline.tracking.connection import connect
 from sfd_pipeline.tracking.links import dagster_url, has_server, mlflow_link
 
-Value = TypeVar("Value")
 _CHAMPION_MARK = "★ champion "
 
 
@@ -28,20 +26,20 @@ class TrackedRun:
     info: RunInfo
 
     @classmethod
-    def start(cls, home: Home, experiment: str, name: str, tags: Mapping[str, str]) -> "TrackedRun":
+    def start(cls, home: Home, experiment: str, name: str, tags: Mapping[str, str]) -> TrackedRun:
         client = connect(home)
         run = client.create_run(experiment_id(home, experiment), tags=dict(tags), run_name=name)
         return cls(home, client, run.info)
 
     @classmethod
-    def find(cls, home: Home, run_id: str | None) -> "TrackedRun | None":
+    def find(cls, home: Home, run_id: str | None) -> TrackedRun | None:
         """None if the run has been deleted."""
         client = connect(home)
         run = find_run(client, run_id)
         return cls(home, client, run.info) if run and run.info.lifecycle_stage == "active" else None
 
     @classmethod
-    def of_training(cls, training: Training, dagster_run_id: str) -> "TrackedRun":
+    def of_training(cls, training: Training, dagster_run_id: str) -> TrackedRun:
         """The training's one run, which is started if there is none or it has been deleted."""
         store, preset = training.store, training.options["preset"]
         if run := cls.find(store.home, training.facts().get("mlflow_run_id")):
@@ -135,7 +133,7 @@ def mark_champion(client: MlflowClient, experiment: str, run_id: str | None) -> 
             client.update_run(own.info.run_id, name=_CHAMPION_MARK + own.info.run_name)
 
 
-def metric_names(prefix: str, values: Mapping[str, Value]) -> dict[str, Value]:
+def metric_names[Value](prefix: str, values: Mapping[str, Value]) -> dict[str, Value]:
     """`values` under names that MLflow takes, and that differ wherever the labels do."""
 
     def name(label: str) -> str:

@@ -108,7 +108,7 @@ def _entries(directory: Path) -> list[os.DirEntry[str]]:
     try:
         with os.scandir(directory) as entries:
             return [entry for entry in entries if not entry.name.startswith(_HIDDEN)]
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return []
     except OSError as error:
         raise DatasetError(f"the folder {directory} cannot be read: {error.strerror}") from error

@@ -7,7 +7,7 @@ import pandas as pd
 
 from sfd_core.data.formats import extension
 
-Range = tuple[float, float]
+type Range = tuple[float, float]
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from sfd_core.data.problem import Problem
 from sfd_core.data.setup import SETUP_FILE, Setup
 from sfd_core.errors import DatasetError
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 _INBOXES = {"new", "inbox", "incoming", "unlabelled", "unlabeled"}
 

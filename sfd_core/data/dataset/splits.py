@@ -1,7 +1,5 @@
 """Training, validation and test sets: stratified, seeded, by unit, and stable as data arrives."""
 
-from __future__ import annotations
-
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping

@@ -60,7 +60,7 @@ def survey(
     hashes = file_hashes(paths, cache)
     rates, reading = table["sample_rate"].fillna(0).tolist(), setup.for_reading()
     setups = {rate: replace(reading, sample_rate=rate or setup.sample_rate) for rate in set(rates)}
-    jobs = list(map(_Job, paths, hashes, (setups[rate] for rate in rates)))
+    jobs = list(map(_Job, paths, hashes, (setups[rate] for rate in rates), strict=True))
     keys = [_key(job) for job in jobs]
     results, _ = cache.map(_examine, jobs, keys, stage="Reading recordings", progress=progress)
     facts = [_Facts(*json.loads(result)) for result in results]

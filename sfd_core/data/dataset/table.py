@@ -1,7 +1,5 @@
 """A data set: a folder of recordings, with labels from a sheet or from sub-folder names."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace

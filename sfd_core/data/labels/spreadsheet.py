@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 from sfd_core.data.decoding import read_text
 from sfd_core.errors import DatasetError
 
-Grid = list[list[str]]
+type Grid = list[list[str]]
 
 MAX_SHEET_BYTES = 256 << 20
 _MAX_CELLS = 10**8

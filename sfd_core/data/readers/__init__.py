@@ -85,7 +85,7 @@ def _read(path: Path, setup: Setup) -> Contents:
         if size > MAX_FILE_BYTES:
             raise RecordingError(f"the file is larger than the limit of {MAX_FILE_BYTES >> 30} GiB")
         contents = import_module(f"{__name__}.{_reader(path, setup)}").read(path, setup)
-    except (RecordingError, MemoryError, ImportError):
+    except RecordingError, MemoryError, ImportError:
         raise
     except FileNotFoundError as error:
         raise MissingFileError("the file does not exist") from error

@@ -27,7 +27,7 @@ class Column(NamedTuple):
     start: datetime | None = None  # of a column of dates
 
     @classmethod
-    def headed(cls, values: np.ndarray, heading: str, unit: str = "") -> "Column":
+    def headed(cls, values: np.ndarray, heading: str, unit: str = "") -> Column:
         """A column whose heading may hold its unit. Dates and durations become seconds."""
         name, own_unit = split_unit(heading)
         if values.dtype.kind in "mM":

@@ -18,7 +18,7 @@ from sfd_core.data.setup import Setup
 from sfd_core.data.signal.units import seconds_in
 from sfd_core.errors import RecordingError
 
-Header = dict[str, list[str]]
+type Header = dict[str, list[str]]
 
 _SPECIAL = re.compile(rb"\*\*\*Start_Special\*\*\*.*?(\*\*\*End_Special\*\*\*[^\n]*\n|\Z)", re.S)
 _NAMES = re.compile(rb"\*\*\*End_of_Header\*\*\*[^\n]*\n[\s,]*(X_Value[^\n]*)\n")

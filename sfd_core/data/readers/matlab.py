@@ -15,7 +15,7 @@ from sfd_core.data.readers.variables import from_variables, named
 from sfd_core.data.setup import Setup
 from sfd_core.errors import RecordingError
 
-Variables = Iterator[tuple[str, Any]]
+type Variables = Iterator[tuple[str, Any]]
 
 _MAX_VARIABLES = 10_000
 _HEADER = 128

@@ -7,7 +7,7 @@ from sfd_core.data.readers.text_layout import SPACES, Layout, is_number, split
 from sfd_core.data.signal.units import is_unit, seconds_in
 from sfd_core.errors import RecordingError
 
-Row = list[str]
+type Row = list[str]
 
 _NAMES_KEY = re.compile(r"(?i)(legend|labels?|channels?|(channel|trace|signal)?[ _]?names?):?")
 

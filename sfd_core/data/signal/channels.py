@@ -27,7 +27,7 @@ class ChannelLayout:
     strict: bool = True  # a file whose channels have other names is from other sensors
 
     @classmethod
-    def of(cls, setup: Setup, files: Iterable[tuple[str, ...]]) -> "ChannelLayout":
+    def of(cls, setup: Setup, files: Iterable[tuple[str, ...]]) -> ChannelLayout:
         """The usual layout, given each file's channel names."""
         counts = Counter(files)
         usable = [names for names in counts if _resolve(setup, names)]

@@ -47,7 +47,7 @@ _SOURCE_SHAPES = np.array(  # how strongly each source excites each mode
 _NEARNESS = np.array([[1.0, 0.5, 1.0, 0.7, 0.35], [0.5, 1.0, 0.35, 0.7, 1.0]])  # sensor by source
 _BANDWIDTH = 0.44 * SAMPLE_RATE  # of the recorder's anti-aliasing filter
 
-Rng = np.random.Generator
+type Rng = np.random.Generator
 
 
 def simulate_recording(

@@ -14,7 +14,7 @@ from sfd_core.data.recording import Recording
 from sfd_core.data.setup import SETUP_FILE
 from sfd_core.errors import DatasetError
 
-State = tuple[str, ...]
+type State = tuple[str, ...]
 """The faults of a unit; none if it is healthy."""
 
 

@@ -94,7 +94,7 @@ class Chart:
             figure.savefig(text, format="svg", metadata=no_metadata)
         return text.getvalue()[text.getvalue().index("<svg") :]
 
-    def _draw(self, axes: "Axes") -> list[Any]:
+    def _draw(self, axes: Axes) -> list[Any]:
         lines = []
         for each in self.series:
             x, y, low, high = (np.asarray(v, float) for v in (each.x, each.y, each.low, each.high))

@@ -12,7 +12,7 @@ from sfd_core.features.tsa import split_tsa
 from sfd_core.features.window import TOP, Curve, Window, band_names, needs
 from sfd_core.ranks import median
 
-Bands = list[tuple[float, float]]
+type Bands = list[tuple[float, float]]
 
 _HARMONICS = 12
 _K = np.arange(1, _HARMONICS + 1)

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Nodes = tuple[Floats, Floats]  # weights (nodes, inputs) and biases (nodes,)
+type Floats = NDArray[np.float64]
+type Nodes = tuple[Floats, Floats]  # weights (nodes, inputs) and biases (nodes,)
 
 _SHRINKAGE = 3.0  # the prior's weight on the within-class covariance, in samples for each input
 

@@ -14,8 +14,8 @@ from numpy.typing import ArrayLike, NDArray
 from sfd_core.errors import SfdError
 from sfd_core.jit import kernel
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
+type Floats = NDArray[np.float64]
+type Integers = NDArray[np.int64]
 
 _MIN_GAIN = 1e-3  # nats of evidence for which a step is worth taking
 _MAX_ROUNDS = 100

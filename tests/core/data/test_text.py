@@ -12,7 +12,9 @@ HEADER = "time (s),Gehäuse (m/s²),output (m/s²)\n"
 
 
 def table(*columns, formats=(".7f", ".5f", ".5f"), separator=","):
-    rows = (map(format, row, formats[-len(row) :]) for row in zip(*columns, strict=True))
+    rows = (
+        map(format, row, formats[-len(row) :], strict=False) for row in zip(*columns, strict=True)
+    )
     return "".join(separator.join(cells) + "\n" for cells in rows)
 
 
