@@ -215,8 +215,7 @@ class Diagnoser:
     @np.errstate(all="ignore")
     def _dry_run(self) -> None:
         """Score a made-up window, so that arrays of the wrong shape fail now and not later."""
-        width = len(self.extractor.schema)
-        window = Features.unpack(np.ones(width + 4, np.float32), width)
+        window = self.extractor.unpack(np.ones(self.extractor.packed_width, np.float32))
         self.judge(window)
         self.healthy_band(window)[1] + window.values
         dict(zip(self.thresholds, self.scores(window)[1:], strict=True))

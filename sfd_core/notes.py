@@ -63,16 +63,7 @@ def _of_the_machine(training: FeatureTable) -> Iterator[str]:
     stated, used = extractor.spec.setup.drivetrain.stages, extractor.drivetrain.stages
     if not extractor.speed:
         yield "Without rpm or a tachometer there are no order spectra or gear averages."
-    if used != stated[: len(used)]:
-        lacking = (
-            "rpm and gear_pairs" if extractor.speed and extractor.speed.guessed else "gear_pairs"
-        )
-        cause = "As gear_pairs does not fit the signals" if stated else f"Without {lacking}"
-        yield (
-            f"{cause}, one pair of {used[0].driving} and {used[0].driven} teeth was read off the "
-            "vibration. State the true values in dataset.toml."
-        )
-    elif not stated and not extractor.drivetrain.bearings:
+    if not stated and not extractor.drivetrain.bearings:
         yield (
             "Without gear_pairs in dataset.toml there are no synchronous averages or sidebands, "
             "which tell simultaneous gear faults apart best."

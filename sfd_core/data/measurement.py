@@ -24,6 +24,11 @@ class Measurement:
         """(channels, n). Unlike `vibration.shape`, it never converts a whole recording."""
         return self.vibration.shape
 
+    @property
+    def as_recorded(self) -> Measurement:
+        """The vibration at the recording's own sample rate."""
+        return self
+
     def cut(self, part: slice) -> Measurement:
         tacho = None if self.tacho is None else self.tacho[part]
         return Measurement(self.vibration[:, part], tacho, self.sample_rate, self.stated_rpm)
@@ -45,7 +50,7 @@ class WholeMeasurement(Measurement):
         stated_rpm: float | None,
     ) -> None:
         vars(self).update(sample_rate=sample_rate, stated_rpm=stated_rpm)  # these are frozen
-        self._length, self._factors = length, factors
+        self._length, self._factors, self._recorded = length, factors, channels
         self._offsets = [channel.mean(dtype=float) for channel in channels]
         self._channels = [_Resampled(channel, length) for channel in channels]
         self._tacho = None if tacho is None else _Resampled(tacho, length)
@@ -61,6 +66,13 @@ class WholeMeasurement(Measurement):
     @cached_property
     def tacho(self) -> np.ndarray | None:  # type: ignore[override]
         return self._tacho.between(0, self._length) if self._tacho else None
+
+    @property
+    def as_recorded(self) -> Measurement:
+        if (length := len(self._recorded[0])) == self._length:
+            return self
+        rate = self.sample_rate * length / self._length
+        return WholeMeasurement(self._recorded, self._factors, None, length, rate, self.stated_rpm)
 
     def cut(self, part: slice) -> Measurement:
         start, stop, _ = part.indices(self._length)

@@ -31,7 +31,7 @@ def judge(model: Diagnoser, features: Features) -> Diagnosis:
     if model.settings.calibrated:
         found = _guarded(model, found, comparison)
     remarks += [_or_hum(model, each.part, features) for each in found.findings]
-    levels = overall_levels(features, model.extractor.schema, spec)
+    levels = overall_levels(features, spec)
     for alarm, sentence in limits_exceeded(levels, spec):
         if alarm and found.verdict == "pass":
             found = replace(found, verdict="unknown", reason=sentence)

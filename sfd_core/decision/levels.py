@@ -7,12 +7,13 @@ import numpy as np
 
 from sfd_core.data.quality import SignalSpec
 from sfd_core.data.signal.units import conversion
-from sfd_core.features.schema import Features, Schema
+from sfd_core.features.families.overall import combined
+from sfd_core.features.schema import Features
 
 
 @dataclass(frozen=True)
 class Levels:
-    """One channel's overall levels.
+    """One channel's overall levels, as it was recorded: with any hum or knock.
 
     Attributes
     ----------
@@ -20,7 +21,8 @@ class Levels:
     rms, peak : float
         In `signal_unit`, which is "" where it is not known.
     velocity_rms : float or None
-        In mm/s, from 10 to 1,000 Hz. It needs a known unit of acceleration or velocity.
+        In mm/s, from 10 to 1,000 Hz, or from 2 Hz below 600 rpm. It needs a known unit of
+        acceleration or velocity.
     """
 
     channel: str
@@ -34,12 +36,12 @@ def gives_velocity(unit: str) -> bool:
     return bool(unit and (conversion(unit, "mm/s²") or conversion(unit, "mm/s")))
 
 
-def overall_levels(features: Features, schema: Schema, spec: SignalSpec) -> list[Levels]:
-    if not len(columns := schema.columns("overall")):
+def overall_levels(features: Features, spec: SignalSpec) -> list[Levels]:
+    """None are known of some feature tables of earlier formats."""
+    squares = features.levels.astype(float).reshape(len(features), spec.n_channels, -1)
+    if np.isnan(squares).any():
         return []
-    squares = features.values[:, columns].astype(float).reshape(len(features), spec.n_channels, -1)
-    rms, _, in_band, integrated = np.sqrt(squares.mean(axis=0)).T
-    peak, found = np.sqrt(squares[..., 1].max(axis=0)), []
+    (rms, peak, in_band, integrated), found = np.sqrt(combined(squares)).T, []
     for at, (name, unit) in enumerate(zip(spec.channel_names, spec.signal_units, strict=True)):
         velocity = None
         if unit and (factor := conversion(unit, "mm/s²")):

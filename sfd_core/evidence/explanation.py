@@ -129,5 +129,5 @@ def _overview(case: Case, at: int) -> Iterator[Plot]:
         if limit and values and max(values) >= (limit.warning or limit.alarm or np.inf):
             channels.add(loudest := int(np.argmax(values)))
             if key == "velocity_rms":
-                yield overview_plots.velocity_band(case, at, loudest)
+                yield overview_plots.velocity_spectrum(case, loudest)
     yield from (overview_plots.waveform(case, each) for each in sorted(channels))

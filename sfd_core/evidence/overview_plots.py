@@ -7,10 +7,11 @@ import numpy as np
 
 from sfd_core.data.recording import Recording
 from sfd_core.data.signal.units import conversion
+from sfd_core.evidence.analyser import Lines
 from sfd_core.evidence.case import Case
 from sfd_core.evidence.gear_plots import line_mark, line_plot
 from sfd_core.evidence.plot import Mark, Plot, thinned
-from sfd_core.features.families.overall import VELOCITY_BAND_HZ
+from sfd_core.features.families.overall import stretches
 
 MOST_CHANNELS = 8
 _WAVEFORM_POINTS = 4000
@@ -29,7 +30,7 @@ def raw_waveforms(recording: Recording) -> Iterator[Plot]:
 
 def waveform(case: Case, channel: int) -> Plot:
     """The whole recording, with the fixed limits on its peak and RMS."""
-    spec, measurement = case.model.extractor.spec, case.measurement
+    spec, measurement = case.model.extractor.spec, case.measurement.as_recorded
     samples, name = measurement.vibration[channel], spec.channel_names[channel]
     limits = {
         f"{title} {level}": value
@@ -80,15 +81,22 @@ def whole_spectrum(case: Case, at: int, channel: int) -> Plot:
     return replace(plot, caption=caption, marks=marks)
 
 
-def velocity_band(case: Case, at: int, channel: int) -> Plot:
-    """The band that the velocity RMS covers, as velocity, for an accelerometer too."""
-    view, unit = case.analyser(at).in_hertz(), case.unit(channel)
-    x, y = view.spectrum(channel).between(*VELOCITY_BAND_HZ)
+def velocity_spectrum(case: Case, channel: int) -> Plot:
+    """What the velocity RMS adds up: its band, as recorded, and averaged over the recording."""
+    recorded, unit = case.measurement.as_recorded, case.unit(channel)
+    parts, band = stretches(recorded), case.model.extractor.velocity_band(recorded, case.features)
+    n = parts[0].stop  # the others may have one sample more
+    spectra = (
+        Lines.of(recorded.cut(part).vibration[channel, :n], n / recorded.sample_rate).between(*band)
+        for part in parts
+    )
+    (x, *_), amplitudes = zip(*spectra, strict=True)
+    y = np.sqrt(np.square(amplitudes).mean(axis=0))
     to_acceleration = conversion(unit, "mm/s²")
     y = y * (to_acceleration / (2 * np.pi * x) if to_acceleration else conversion(unit, "mm/s"))
-    mark = Mark(view.place(x[y.argmax()]), float(x[y.argmax()]), float(y.max()))
+    mark = Mark(f"{x[y.argmax()]:,.1f} Hz", float(x[y.argmax()]), float(y.max()))
     caption = f"Its strongest line is {mark.y:.3g} mm/s RMS at {mark.label}."
-    title = f"velocity spectrum, {case.source(at, channel)}"
+    title = f"velocity spectrum, {case.model.extractor.spec.channel_names[channel]}"
     return Plot(title, caption, "Hz", "RMS mm/s", x, y, [mark])
 
 

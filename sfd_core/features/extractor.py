@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import repeat
 
@@ -81,7 +81,23 @@ class Extractor:
         )
         if not np.isfinite(features.values).all():
             raise RecordingError("its values are too large to be a vibration signal")
-        return features
+        band = self.velocity_band(measurement, features)
+        levels = overall.recorded_levels(measurement, band, threads).astype(np.float32)
+        return replace(features, levels=np.tile(levels.ravel(), (count, 1)))
+
+    def velocity_band(self, measurement: Measurement, features: Features) -> overall.Band:
+        """By the slowest speed that is stated or measured."""
+        stated = measurement.stated_rpm or self.spec.setup.rpm or math.nan
+        return overall.velocity_band(np.fmin.reduce(features.rpm, initial=stated))
+
+    def unpack(self, packed: np.ndarray) -> Features:
+        """From what `Features.pack` gave."""
+        return Features.unpack(packed.reshape(-1, self.packed_width), len(self.schema))
+
+    @property
+    def packed_width(self) -> int:
+        """Numbers in a packed window: its features, four about it, and the channels' levels."""
+        return len(self.schema) + 4 + self.spec.n_channels * len(overall.LEVELS)
 
     @cached_property
     def curves(self) -> list[tuple[str, Curve]]:
@@ -128,6 +144,7 @@ class Extractor:
             np.array([SPEED_SOURCES.index(angle.source if angle else "unknown")], np.uint8),
             np.array([start / rate], np.float32),
             np.array([angle.sweep if angle else 0], np.float32),
+            np.empty((1, 0), np.float32),  # the levels, which `extract` takes of all windows
         )
 
     def _window(self, samples: np.ndarray, signal: Signal, angle: ShaftAngle | None) -> Window:

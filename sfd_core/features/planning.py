@@ -12,7 +12,7 @@ from sfd_core.data.quality import SignalSpec, widely_reached
 from sfd_core.drivetrain.drivetrain import Drivetrain
 from sfd_core.errors import DatasetError
 from sfd_core.features.extractor import FAMILIES, Extractor
-from sfd_core.features.speed.machine import identify_machine
+from sfd_core.features.speed.machine import plan_speed
 from sfd_core.features.window import needs_of
 
 _SECONDS = 2
@@ -44,7 +44,9 @@ def plan_extractor(
         )
     drivetrain, speed = Drivetrain(), None
     if any(needs_of(FAMILIES[name]) for name in families):
-        drivetrain, speed = identify_machine(dataset, training, spec, cache)
+        drivetrain, speed = dataset.setup.drivetrain, plan_speed(dataset, training, spec, cache)
+    if not speed:  # gears can only be followed by their angle
+        drivetrain = drivetrain.first_stages(0)
     slowest_rpm = speed.rpm_range[0] if speed and speed.rpm_range else math.inf
     periods = np.maximum.accumulate(drivetrain.stage_periods) * 60 / slowest_rpm
 

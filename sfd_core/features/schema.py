@@ -118,6 +118,8 @@ class Features:
     """In seconds from the start of the recording."""
     sweep: np.ndarray
     """The logarithm of the highest speed in the window over the lowest."""
+    levels: np.ndarray
+    """(windows, channels × 4): the `recorded_levels` of the recording that it was cut from."""
 
     def __len__(self) -> int:
         return len(self.values)
@@ -142,10 +144,11 @@ class Features:
         return np.column_stack(self._arrays()).astype("<f4").ravel()
 
     @classmethod
-    def unpack(cls, packed: np.ndarray, n_features: int) -> Self:
-        rows = packed.reshape(-1, n_features + len(fields(cls)) - 1)
-        rpm, source, start, sweep = rows[:, n_features:].T
-        return cls(rows[:, :n_features], rpm, source.astype(np.uint8), start, sweep)
+    def unpack(cls, rows: np.ndarray, n_features: int) -> Self:
+        """From what `pack` gave, with one row a window."""
+        values, about, levels = np.hsplit(rows, [n_features, n_features + 4])
+        rpm, source, start, sweep = about.T
+        return cls(values, rpm, source.astype(np.uint8), start, sweep, levels)
 
     def _arrays(self) -> list[np.ndarray]:
         return [getattr(self, field.name) for field in fields(self)]

@@ -24,7 +24,7 @@ from sfd_core.storage import format1
 from sfd_core.storage.codec import decode, to_json
 from sfd_core.storage.files import write_atomically
 
-FORMAT = 2
+FORMAT = 3
 _FEATURES, _PROBLEM = b"F", b"P"  # the first byte of a cached result
 _CONTENT = ("signal_id", "channel_names", "channel_units", "sample_rate", "rpm")
 
@@ -86,7 +86,7 @@ class FeatureTable:
         """All windows, or up to `most` spread over each recording, and each one's recording."""
         kept = [w[:: -(-len(w) // (most or len(w)))] for w in self.windows]
         owner = np.repeat(np.arange(len(kept)), [len(w) for w in kept])
-        empty = Features.unpack(np.empty(0, np.float32), len(self.extractor.schema))
+        empty = self.extractor.unpack(np.empty(0, np.float32))
         return Features.concatenate([empty, *kept]), owner
 
     def to_frame(self) -> pd.DataFrame:
@@ -126,17 +126,19 @@ class FeatureTable:
     def load(cls, path: str | Path) -> Self:
         table = pq.read_table(path)
         about = table.schema.metadata or {}
-        if (version := about.get(b"sfd_format")) not in (b"1", str(FORMAT).encode()):
+        if (version := about.get(b"sfd_format")) not in (b"1", b"2", b"3"):
             raise DatasetError(f"{path} is no feature table that this version of sfd can read")
         tree, recordings = json.loads(about[b"extractor"]), table.drop_columns("_features")
         extractor = decode(format1.extractor(tree) if version == b"1" else tree)
         width, packed = len(extractor.schema), [row.values.to_numpy() for row in table["_features"]]
         if version == b"1":
             packed = [format1.packed_features(each, width) for each in packed]
+        if version != b"3":
+            packed = [_with_levels(each.reshape(-1, width + 4), extractor) for each in packed]
         return cls(
             extractor,
             recordings.to_pandas(),
-            [Features.unpack(each, width) for each in packed],
+            [extractor.unpack(each) for each in packed],
             pd.read_parquet(io.BytesIO(about[b"rejected"])),
             int(about[b"computed"]),
         )
@@ -173,12 +175,20 @@ def extract_features(
     recordings.loc[readable.index, "problem"] = problems
     usable = recordings["problem"] == ""
     windows = [
-        Features.unpack(np.frombuffer(result[1:], "<f4"), len(extractor.schema))
+        extractor.unpack(np.frombuffer(result[1:], "<f4"))
         for result in results
         if result[:1] == _FEATURES
     ]
     kept = recordings[usable].reset_index(drop=True)
     return FeatureTable(extractor, kept, windows, recordings[~usable], computed)
+
+
+def _with_levels(rows: np.ndarray, extractor: Extractor) -> np.ndarray:
+    """Before format 3, the only levels were those of the family `overall`, if a table had it."""
+    levels = np.full((len(rows), extractor.packed_width - rows.shape[1]), np.nan, np.float32)
+    if len(columns := extractor.schema.columns("overall")):
+        levels = rows[:, columns]
+    return np.hstack([rows, levels])
 
 
 def _compute(dataset: Dataset, extractor: Extractor, row: dict[str, Any]) -> bytes:

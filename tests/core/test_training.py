@@ -94,7 +94,7 @@ def test_test_recordings_have_no_say_in_the_model(with_compounds, tmp_path, name
 
 @pytest.mark.parametrize(
     ("gears", "rpm", "lacks"),
-    [(False, False, ["rpm"]), (False, True, ["gear_pairs,"]), (True, False, [])],
+    [(False, False, ["rpm", "gear_pairs"]), (False, True, ["gear_pairs"]), (True, False, [])],
 )
 def test_it_works_without_geometry_and_says_what_it_lacks(
     singles, tmp_path, new_units, gears, rpm, lacks
@@ -106,11 +106,14 @@ def test_it_works_without_geometry_and_says_what_it_lacks(
         (folder / "dataset.toml").unlink()
     cache = Cache(tmp_path / "cache")
     model = train(folder, preset(test_size=0), cache)[0]
-    assert model.extractor.drivetrain.stages == (GearPair(11, 41),)
-    assert model.extractor.speed.rpm_range == pytest.approx((1200, 1200), rel=0.02)
+    assert model.extractor.drivetrain.stages == (GearPair(11, 41),) * gears
     assert [note.split()[1] for note in model.notes] == lacks
     assert named(model, new_units(("misalignment",), 3)) == [("misalignment",)] * 3
-    assert model.diagnose(new_units(())[0], rpm=9000).verdict == "invalid"
+    if gears or rpm:
+        assert model.extractor.speed.rpm_range == pytest.approx((1200, 1200), rel=0.02)
+        assert model.diagnose(new_units(())[0], rpm=9000).verdict == "invalid"
+    else:
+        assert model.extractor.speed is None
     pd.read_csv(folder / "labels.csv")[3:].to_csv(folder / "labels.csv", index=False)
     assert train(folder, preset(test_size=0), cache)[1].computed == 0
 
@@ -118,13 +121,15 @@ def test_it_works_without_geometry_and_says_what_it_lacks(
 @pytest.mark.parametrize(
     ("gear_pairs", "rpm", "used", "words"),
     [
-        ([41, 11], 1200, (GearPair(11, 41),), "does not fit"),
-        ([13, 43], 1200, (GearPair(11, 41),), "does not fit"),
+        ([41, 11], 1200, (GearPair(41, 11),), "Check rpm and gear_pairs"),
+        ([13, 43], 1200, (GearPair(13, 43),), "Check rpm and gear_pairs"),
         ([11, 41], 1430, (GearPair(11, 41),), "0.84 times the stated rpm"),
         ([11, 41], 20, (), "turns a minute"),
     ],
 )
-def test_wrong_teeth_or_speeds_are_noticed(singles, tmp_path, gear_pairs, rpm, used, words):
+def test_wrong_teeth_or_speeds_are_noticed_and_not_replaced(
+    singles, tmp_path, gear_pairs, rpm, used, words
+):
     folder = shutil.copytree(singles, tmp_path / "set")
     sheet = pd.read_csv(folder / "labels.csv").groupby("faults").head(4)
     sheet.assign(rpm=rpm).to_csv(folder / "labels.csv", index=False)
@@ -223,6 +228,27 @@ def test_real_recordings_at_a_speed_that_was_never_trained(shared, refit):
     assert (
         sum(("+".join(d.faults) or "normal") == f for d, f in zip(found, labels, strict=True)) >= 15
     )
+
+
+def test_a_real_bearing_rig_is_given_no_gears(shared, tmp_path):
+    ims = shared / "data/ims"
+    sheet = pd.read_csv(ims / "labels.csv")
+    early = sheet[sheet["number"] <= 200]
+    for file in early["file"]:
+        shutil.copy(ims / file, tmp_path)
+    early.to_csv(tmp_path / "labels.csv", index=False)
+    drawing = [(ims / name).read_text("utf-8") for name in ("dataset.toml", "parts.toml")]
+    (tmp_path / "dataset.toml").write_text("\n".join(drawing), encoding="utf-8")
+    model = train(tmp_path, preset(test_size=0))[0]
+    found = [model.diagnose_file(ims / f, rpm=2000) for f in sheet.query("faults == 'outer'").file]
+    assert model.extractor.drivetrain.stages == ()
+    assert "invalid" not in [each.verdict for each in found]
+    assert np.mean([each.faults == ["outer"] for each in found]) >= 0.75
+
+
+def test_a_real_gearbox_keeps_its_stated_speed(shared):
+    table = train(shared / "data/gearbox", preset(test_size=0))[1]
+    assert table.to_frame()["measured rpm"].to_numpy() == pytest.approx(1800)
 
 
 def test_families_that_all_need_what_is_unknown_are_refused(tmp_path):

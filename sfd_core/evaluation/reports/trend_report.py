@@ -28,7 +28,7 @@ from sfd_core.evaluation.trend import Trend
 MAX_DRAWN, MAX_LISTED = 50, 1000
 """The most units with plots and in the overview, which bounds the page's size."""
 
-_LEVELS = {"rms": "RMS", "peak": "Peak", "velocity_rms": "Velocity RMS, 10–1,000 Hz"}
+_LEVELS = {"rms": "RMS", "peak": "Peak", "velocity_rms": "Velocity RMS"}
 _VERDICTS = {"pass": GREEN, "unknown": AMBER, "faults": RED}
 _MOST_DOTS = 2000  # of one unit; more would hide the curve and slow the browser
 

@@ -66,8 +66,11 @@ class ShaftAngle:
 
     def unwarp(self, angle: Self, n_samples: int) -> Self:
         """An angle that was found in a warped signal, in the samples of the original one."""
-        turns = self.turns[0] + angle.positions / n_samples * self.total_turns
-        return replace(angle, positions=np.interp(turns, self.turns, self.positions))
+        own = (self.turns - self.turns[0]) / self.total_turns * n_samples
+        # A steady angle is given by its two ends alone, which would lose the sweep between them.
+        points = np.union1d(angle.positions, own.clip(*angle.positions[[0, -1]]))
+        turns = np.interp(points, angle.positions, angle.turns)
+        return replace(angle, turns=turns, positions=np.interp(points, own, self.positions))
 
     def resample(self, signal: np.ndarray, periods_per_turn: float, points: int) -> np.ndarray:
         """Cut (channels, n) into whole periods of equal angle: (channels, periods, points)."""

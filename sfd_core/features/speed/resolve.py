@@ -1,5 +1,6 @@
 """The one place that decides which speed to believe."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +24,7 @@ from sfd_core.features.window import TOP
 from sfd_core.storage.codec import stored
 
 STATED_ERROR = 1.06  # by which factor a stated speed may be off, as with a motor's slip
+_MESH_REACH = 1.02  # how much farther a described mesh is followed
 _LOCKED = 10.0  # a mesh this clear at a steady speed needs no search for a sweep, which blurs it
 _CLEARER = 1.5  # how much clearer the harmonics must be along a sweep than at a steady speed
 
@@ -35,7 +37,7 @@ class SpeedPlan:
     rpm_range: tuple[float, float] | None
     """The speeds of the training recordings, if they are known."""
     guessed: bool = False
-    """Both teeth and speed were read off the vibration, so its rpm may not be the input shaft's."""
+    """Some models of formats 1 and 2 guessed teeth and speed, which may be another shaft's."""
     tracks: bool = False
     """Whether it follows sweeps and shaft harmonics. Models of format 1 were trained without."""
 
@@ -61,7 +63,10 @@ class SpeedPlan:
         n = signal.n
         audible = [o for o in drivetrain.mesh_orders if FEWEST_ENGAGEMENTS / n < o * slow < TOP / 2]
         if audible or (self.tracks and slow * n > FEWEST_ENGAGEMENTS):
-            margin = STATED_ERROR * (1.02 if self.tracks else 1)  # 6 % too low is a factor of 1.064
+            # Harmonics may be those of any shaft or belt, so they only refine the stated speed.
+            margin = 1 / (2 - STATED_ERROR)  # 6 % too low is a factor of 1.064
+            if audible:
+                margin = STATED_ERROR * (_MESH_REACH if self.tracks else 1)
             angle = self._from_vibration(signal, (*audible,), slow / margin, fast * margin)
             if audible or angle.clarity > CLEAR_HARMONICS:
                 return angle
@@ -84,7 +89,11 @@ class SpeedPlan:
         if self.tracks and (sweep := follow_sweep(signal, mesh_orders or (1,), slowest, fastest)):
             mean = sweep.turns_per_sample
             along = steady(Signal(sweep.warp(signal.samples)), mean / STEADY, mean * STEADY)
-            if along.clarity > max(_CLEARER * angle.clarity, CLEAR_HARMONICS):
+            rival = angle
+            if not mesh_orders:  # another shaft's steady lines must not pass for a sweep
+                span = STEADY * math.exp(sweep.sweep)
+                rival = steady(signal, mean / span, mean * span)
+            if along.clarity > max(_CLEARER * max(angle.clarity, rival.clarity), CLEAR_HARMONICS):
                 return sweep.unwarp(along, signal.n)
         return angle
 

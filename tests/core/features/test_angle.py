@@ -115,6 +115,27 @@ def test_without_teeth_the_shaft_corrects_a_stated_speed(level, source, rpm):
     )
 
 
+def gearless(turns, stated):
+    rng = np.random.default_rng(0)
+    lines = sum(np.cos(2 * np.pi * (k * turns + rng.random())) for k in range(1, 13))
+    window = Measurement(lines + rng.normal(size=(1, len(TIME))), None, RATE, stated)
+    return SpeedPlan(None, tracks=True).resolve(
+        window, Signal(window.vibration), None, Drivetrain()
+    )
+
+
+@pytest.mark.parametrize("ratio", [0.6, 0.8, 0.85, 0.9, 0.93, 1.08, 1.1, 1.15, 1.3])
+def test_the_lines_of_another_shaft_do_not_overrule_a_stated_speed(ratio):
+    rpm = gearless(30 * ratio * TIME, 1800).turns_per_sample * 60 * RATE
+    assert 1800 / rpm == pytest.approx(1, abs=0.065)
+
+
+@pytest.mark.parametrize(("start", "end"), [(24, 36), (36, 24), (28, 32)])
+def test_a_sweep_is_followed_without_gears(start, end):
+    angle = gearless(start * TIME + (end - start) * TIME**2 / 4, 1800)
+    assert angle.sweep == pytest.approx(abs(np.log(end / start)), rel=0.3)
+
+
 def test_a_harmonic_that_beats_with_another_mesh_is_not_followed():
     rng = np.random.default_rng(0)
     turns, other = 20 * TIME, (2 * TEETH - 0.25) / 5

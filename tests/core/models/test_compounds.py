@@ -12,7 +12,7 @@ def test_parts_come_from_one_fold_and_one_speed():
     label, fold, rpm = np.array(np.meshgrid(range(4), range(5), [900, 1500])).reshape(3, -1)
     powers = 1 + 1000 * np.diag(label > 0)
     rows = np.arange(len(label))
-    features = Features(powers.astype(np.float32), rpm, 0 * rows, 0 * rows, 0 * rows)
+    features = Features(powers.astype(np.float32), rpm, *[0 * rows] * 4)
     examples = Examples(features, ((), ("a",), ("b",), ("c",)), label, rows, rows, fold)
     schema = Schema([Feature("", "other", "", "", 0, "", True)] * len(powers))
     mixed, present, folds = synthesise(examples, schema, 500, np.random.default_rng(0))
