@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from sfd_core.settings import preset as preset
     from sfd_core.training import train as train
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Resolved on first use, so that a command pays only for the libraries that it needs.
 _MODULES = {

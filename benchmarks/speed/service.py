@@ -55,21 +55,21 @@ def record(bench: Workbench) -> Iterator[Row]:
     source, now = Source(min(bench.demo.rglob("*.wav")), RPM), datetime.now(UTC)
     entry = judge_file(Diagnoser.load(bench.model), source).entry("a.wav", "serve")
     count = bench.units(10**6)
-    with closing(Record(bench.scratch())) as kept:
-        kept.add(
-            replace(
-                entry,
-                file=f"unit-{n}.wav",
-                sha256=hashlib.sha256(b"%d" % n).hexdigest(),
-                unit=f"GB-{n}",
-                time=now - timedelta(seconds=10 * (count - n)),
-            )
-            for n in range(count)
+    kept = Record(bench.scratch())
+    kept.add(
+        replace(
+            entry,
+            file=f"unit-{n}.wav",
+            sha256=hashlib.sha256(b"%d" % n).hexdigest(),
+            unit=f"GB-{n}",
+            time=now - timedelta(seconds=10 * (count - n)),
         )
-        size = f"{kept.path.stat().st_size / 1e6:,.0f} MB"
-        yield Row(f"one more verdict among {count:,}", show(best(lambda: kept.add([entry]))), size)
-        yield Row("a search by serial", show(best(lambda: list(kept.search("GB-4321", 50)))))
-        yield Row("a day's yield", show(best(lambda: kept.units_since(now - timedelta(days=1)))))
+        for n in range(count)
+    )
+    size = f"{kept.path.stat().st_size / 1e6:,.0f} MB"
+    yield Row(f"one more verdict among {count:,}", show(best(lambda: kept.add([entry]))), size)
+    yield Row("a search by serial", show(best(lambda: list(kept.search("GB-4321", 50)))))
+    yield Row("a day's yield", show(best(lambda: kept.units_since(now - timedelta(days=1)))))
 
 
 @contextmanager

@@ -3,7 +3,6 @@
 import hashlib
 import shutil
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -83,15 +82,15 @@ def _home_with_history(bench: Workbench, machine: Machine, rows: int) -> Path:
     entries = [judge_file(machine.model, each).entry("", "serve") for each in sources]
     home = bench.scratch()
     store = Home(home).dataset(machine.folder)
-    with closing(Record(store.path)) as record:
-        record.add(
-            replace(
-                entries[n % len(entries)],
-                file=f"on-record-{n}.wav",
-                sha256=hashlib.sha256(b"%d" % n).hexdigest(),
-                unit=f"GB-{n % _WATCHED_UNITS}",
-                time=now - timedelta(hours=(rows - n) / _WATCHED_UNITS),
-            )
-            for n in range(rows)
+    record = Record(store.path)
+    record.add(
+        replace(
+            entries[n % len(entries)],
+            file=f"on-record-{n}.wav",
+            sha256=hashlib.sha256(b"%d" % n).hexdigest(),
+            unit=f"GB-{n % _WATCHED_UNITS}",
+            time=now - timedelta(hours=(rows - n) / _WATCHED_UNITS),
         )
+        for n in range(rows)
+    )
     return home

@@ -1,6 +1,5 @@
 """The champion's verdicts on the unlabelled recordings."""
 
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -46,11 +45,11 @@ def diagnoses(
     metadata: dict[str, Any] = {"verdicts": "none: there is no champion"}
     if version:
         model, recordings = registry.load(version), reader.unlabelled()
-        with closing(Record(store.path)) as record:
-            known = on_record(recordings, (entry for _, entry in record.of_dataset(model.model_id)))
-            waiting = recordings.loc[[entry is None for entry in known]]
-            new = verdicts(model, reader.features(waiting, model)) if len(waiting) else []
-            record.add(new)
+        record = Record(store.path)
+        known = on_record(recordings, (entry for _, entry in record.of_dataset(model.model_id)))
+        waiting = recordings.loc[[entry is None for entry in known]]
+        new = verdicts(model, reader.features(waiting, model)) if len(waiting) else []
+        record.add(new)
         current = _frame([*filter(None, known), *new])
         page = _write_page(current, store.path / "verdicts.html")
         metadata = {"verdicts": counts(current["verdict"]), "files": table(current[_SHOWN])}

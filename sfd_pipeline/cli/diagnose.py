@@ -7,7 +7,6 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -62,17 +61,17 @@ def command(args: Namespace) -> int:
     for warning in dict.fromkeys(each.warning for each in sources if each.warning):
         remark(warning)
     rows, page = [], _evidence_page(model, args.home) if args.report else None
-    with closing(Record(place)) if place else nullcontext() as record:
-        for judged in diagnose_all(model, sources, with_evidence=bool(page)):
-            if record and not _add_to_record(record, judged):
-                record = None
-            rows.append(row := judged.line(str(judged.source.path)))
-            if page:
-                judged.add_to(page, row["file"])
-            if args.json:
-                print_json(row)
-            else:
-                say(f"{row['verdict']:8}{row['file']}  {_details(row)}".rstrip())
+    record = Record(place) if place else None
+    for judged in diagnose_all(model, sources, with_evidence=bool(page)):
+        if record and not _add_to_record(record, judged):
+            record = None
+        rows.append(row := judged.line(str(judged.source.path)))
+        if page:
+            judged.add_to(page, row["file"])
+        if args.json:
+            print_json(row)
+        else:
+            say(f"{row['verdict']:8}{row['file']}  {_details(row)}".rstrip())
     if len(rows) > 1:
         counts = Counter(row["verdict"] for row in rows)
         remark(", ".join(f"{counts[verdict]} {verdict}" for verdict in STATUS if counts[verdict]))

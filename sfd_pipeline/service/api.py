@@ -96,11 +96,12 @@ def routes(bench: Bench) -> APIRouter:
         with bench.uploads.arriving(about.name) as path:
             await _receive(request, path)
             source = Source(path, about.rpm, about.sample_rate, unit=about.unit, time=about.time)
-            number, line = await anyio.to_thread.run_sync(
+            recorded, line = await anyio.to_thread.run_sync(
                 bench.judge, source, about.name, limiter=cores
             )
+        request.state.recorded = recorded
         afterwards.add_task(bench.uploads.make_room)
-        return JSONResponse(line, headers={"Location": f"/evidence/{number}"})
+        return JSONResponse(line, headers={"Location": f"/evidence/{recorded.number}"})
 
     return router
 

@@ -15,6 +15,7 @@ from sfd_pipeline.errors import user_message
 from sfd_pipeline.service import api, pages
 from sfd_pipeline.service.access import Access
 from sfd_pipeline.service.bench import Bench
+from sfd_pipeline.service.posts import FAILED, Posts
 
 
 def build_app(bench: Bench, token: str = "") -> FastAPI:
@@ -24,7 +25,6 @@ def build_app(bench: Bench, token: str = "") -> FastAPI:
         threading.Thread(target=bench.model.follow, args=[stop], daemon=True).start()
         yield
         stop.set()
-        bench.record.close()
 
     # FastAPI's own documentation pages load their scripts from the internet.
     app = FastAPI(title="sfd", version=__version__, lifespan=running, docs_url=None, redoc_url=None)
@@ -32,6 +32,7 @@ def build_app(bench: Bench, token: str = "") -> FastAPI:
     app.include_router(pages.routes(bench))
     app.mount("/static", StaticFiles(packages=[("sfd_pipeline.service", "static")]))
     app.add_middleware(Access, token=token)
+    app.add_middleware(Posts, stand=bench.stand)
     app.exception_handler(RequestValidationError)(_wrong_parameters)
     for kind in (OSError, sqlite3.Error, Exception):  # only the last is logged with its traceback
         app.exception_handler(kind)(_failure)
@@ -50,4 +51,4 @@ def _wrong_parameters(_: Request, error: RequestValidationError) -> JSONResponse
 def _failure(_: Request, error: Exception) -> JSONResponse:
     if message := user_message(error):
         return JSONResponse({"detail": message}, 503)
-    return JSONResponse({"detail": "sfd failed; the service's output has the details."}, 500)
+    return JSONResponse({"detail": FAILED}, 500)

@@ -1,7 +1,7 @@
 """What the service does, apart from HTTP."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from sfd_core.data.hashing import file_hash
 from sfd_core.errors import SfdError
 from sfd_pipeline.judging import judge_file
 from sfd_pipeline.service.model import ServiceModel
+from sfd_pipeline.service.stand import Recorded, Stand
 from sfd_pipeline.service.uploads import Uploads
 from sfd_pipeline.store.entry import Entry
 from sfd_pipeline.store.home import Home
@@ -29,9 +30,10 @@ class Bench:
     model: ServiceModel
     record: Record
     uploads: Uploads
+    stand: Stand = field(default_factory=Stand)
 
-    def judge(self, source: Source, name: str) -> tuple[int, dict[str, Any]]:
-        """The verdict's number in the record, and its line. No verdict is given unrecorded."""
+    def judge(self, source: Source, name: str) -> tuple[Recorded, dict[str, Any]]:
+        """The verdict as it is on record, and its line. No verdict is given unrecorded."""
         judged = judge_file(self.model.in_use.model, source)
         entry = judged.entry(name, "serve")
         number = self.record.add([entry])
@@ -39,7 +41,7 @@ class Bench:
             self.uploads.keep(source.path, number, entry)
         except OSError as error:  # the verdict is on record, so the bench must get it
             _log.warning("The recording of verdict %d is not kept: %s", number, error)
-        return number, judged.line(name)
+        return Recorded(number, entry), judged.line(name)
 
     def evidence(self, number: int) -> str:
         """The evidence page of a recorded verdict, from the model that gave it."""
@@ -73,7 +75,7 @@ class Bench:
     def _recording(self, number: int, entry: Entry) -> Source:
         # The name of an upload is the sender's, and says nothing about this machine's files.
         if entry.origin == "serve":
-            path = self.uploads.path(number, entry)
+            path = self.uploads.find(number, entry)
         else:
             path = (self.folder or Path()) / entry.file
         if not entry.sha256 or file_hash(path) != entry.sha256:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from datetime import date, datetime, time
 from typing import Annotated, Any
 
+import anyio
 from fastapi import APIRouter, Path
 from fastapi.responses import HTMLResponse
 
@@ -26,7 +27,7 @@ _templates = templates_of(
 def routes(bench: Bench) -> APIRouter:
     router = APIRouter(include_in_schema=False)
 
-    def now() -> dict[str, Any]:
+    def day() -> dict[str, Any]:
         today, model = date.today(), bench.model.in_use.model
         return {
             "name": bench.name,
@@ -38,13 +39,18 @@ def routes(bench: Bench) -> APIRouter:
             "units": bench.record.units_since(datetime.combine(today, time())),
         }
 
+    async def now() -> dict[str, Any]:
+        """The stand is looked at last, since the record may take a while."""
+        found = await anyio.to_thread.run_sync(day)
+        return found | {"shown": bench.stand.shown, "waiting": bench.stand.waiting}
+
     @router.get("/")
-    def operator_page() -> HTMLResponse:
-        return _page("bench.html", **now())
+    async def operator_page() -> HTMLResponse:
+        return _page("bench.html", **await now())
 
     @router.get("/live")
-    def live_parts() -> HTMLResponse:
-        return _page("live.html", **now())
+    async def live_parts() -> HTMLResponse:
+        return _page("live.html", **await now())
 
     @router.get("/search")
     def search(text: str = "") -> HTMLResponse:

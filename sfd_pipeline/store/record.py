@@ -1,14 +1,18 @@
 """The record of verdicts: one SQLite file for each data set. Rows are only ever added."""
 
 import json
+import logging
+import os
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import fields
 from datetime import UTC, datetime
+from itertools import count
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from sfd_core.data.decoding import spelling_key
 from sfd_pipeline.store.entry import Entry
@@ -18,6 +22,7 @@ _COLUMNS = [field.name for field in fields(Entry)]
 _AS_JSON = {"probabilities", "findings", "levels", "conditions"}
 _SHORTEST_HASH = 8  # fewer digits could as well be part of a serial number
 _AT_THE_BENCH = "origin != 'dataset'"
+_log = logging.getLogger(__name__)
 
 # Each query below has its index, which is what keeps the record quick at a million rows.
 _SCHEMA = (
@@ -29,15 +34,20 @@ _SCHEMA = (
     "CREATE INDEX by_time ON verdicts (time, unit_key, sha256, verdict, origin) "
     f"WHERE {_AT_THE_BENCH}",
 )
+# Records of release 0.2.0 get this one with their next verdict.
+_IN_ORDER = f"CREATE INDEX IF NOT EXISTS in_order ON verdicts (id) WHERE {_AT_THE_BENCH}"
 
 
 class Record:
-    """The record in a data set's folder of the home. Threads and processes may share it."""
+    """The record in a data set's folder of the home. Threads and processes may share it.
+
+    No connection stays open. So between two verdicts the one file holds them all and may be moved,
+    and the next verdict goes to the file that has the record's name then.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.path = folder / _FILE
-        self._writer: sqlite3.Connection | None = None
-        self._turn = threading.Lock()
+        self._turn = threading.Lock()  # SQLite's own waiting sleeps far longer than a write takes
 
     def exists(self) -> bool:
         return self.path.exists() or self.path.with_name(_FORMAT_1_FILE).exists()
@@ -45,17 +55,15 @@ class Record:
     def add(self, entries: Iterable[Entry]) -> int:
         """Write them to the disk, all or none. Returns the number of the last one."""
         with self._turn:
-            # It stays open, because SQLite tidies the file whenever its last connection closes.
-            self._writer = self._writer or self._connect()
-            with self._writer:
-                _insert(self._writer, entries)
-                return self._writer.execute("SELECT last_insert_rowid()").fetchone()[0]
-
-    def close(self) -> None:
-        with self._turn:
-            if self._writer:
-                self._writer.close()
-            self._writer = None
+            self._create()
+            opened = self.path.stat()
+            with closing(self._connect()) as connection, connection:
+                connection.execute(_IN_ORDER)
+                _insert(connection, entries)
+                number = connection.execute("SELECT last_insert_rowid()").fetchone()[0]
+            if not (self.path.exists() and os.path.samestat(opened, self.path.stat())):
+                raise OSError(f"{self.path} was moved while a verdict was written to it.")
+            return number
 
     def get(self, number: int) -> Entry | None:
         return dict(self._select("WHERE id = ?", [number])).get(number)
@@ -79,15 +87,15 @@ class Record:
         """What this model said about the data set's unlabelled recordings."""
         return self._select("WHERE origin = 'dataset' AND model_id = ? ORDER BY id", [model_id])
 
-    def latest_at_bench(self, count: int) -> list[tuple[int, Entry]]:
-        """Those of `sfd serve` and `sfd diagnose`, newest first."""
-        return list(self._select(f"WHERE {_AT_THE_BENCH} ORDER BY time DESC LIMIT ?", [count]))
+    def latest_at_bench(self, last: int) -> list[tuple[int, Entry]]:
+        """Those of `sfd serve` and `sfd diagnose`, newest first, whatever the clock said."""
+        return list(self._select(f"WHERE {_AT_THE_BENCH} ORDER BY id DESC LIMIT ?", [last]))
 
     def units_since(self, start: datetime) -> dict[str, int]:
         """How many units at the bench last had each verdict. A file without a unit is one."""
-        # With max(), SQLite takes the verdict from the row that has that time.
+        # With max(), SQLite takes the verdict from the row that has that number.
         query = (
-            "SELECT verdict, count(*) FROM (SELECT verdict, max(time) FROM verdicts "
+            "SELECT verdict, count(*) FROM (SELECT verdict, max(id) FROM verdicts "
             f"INDEXED BY by_time WHERE {_AT_THE_BENCH} AND time >= ? "
             "GROUP BY coalesce(nullif(unit_key, ''), sha256)) GROUP BY verdict"
         )
@@ -100,16 +108,19 @@ class Record:
 
     def _query(self, query: str, values: Any) -> Iterator[Any]:
         if self.exists():
+            self._create()
             with closing(self._connect()) as connection:
                 yield from connection.execute(query, values)
 
     def _connect(self) -> sqlite3.Connection:
-        if not self.path.exists():
-            self._create()
-        return sqlite3.connect(self.path, timeout=60, check_same_thread=False)
+        # In this mode SQLite makes no empty file in the place of one that has just been moved.
+        address = f"file:{quote(os.fsencode(self.path))}?mode=rw"
+        return sqlite3.connect(address, timeout=60, check_same_thread=False, uri=True)
 
     def _create(self) -> None:
-        """With the rows of format 1, if there are any. Their file is left as it is."""
+        """Unless it is there. It takes any rows of format 1, whose file is left as it is."""
+        if self.path.exists():
+            return
         from filelock import FileLock
 
         self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -124,7 +135,20 @@ class Record:
                     connection.executescript(";".join(["BEGIN", *_SCHEMA]))
                     _insert(connection, _format_1(self.path.with_name(_FORMAT_1_FILE)))
                 connection.execute("PRAGMA journal_mode = WAL")  # readers never hold up a verdict
+            self._set_old_log_aside()
             unfinished.replace(self.path)
+
+    def _set_old_log_aside(self) -> None:
+        """SQLite would write the log of a record that was moved away into the new one."""
+        log = Path(f"{self.path}-wal")
+        Path(f"{self.path}-shm").unlink(missing_ok=True)  # only an index of the log
+        if log.exists():
+            names = (Path(f"{log}.old{number}") for number in count(1))
+            _log.warning(
+                "%s may hold the last verdicts of a record that was moved away. To have them, put "
+                "it beside that record, under the record's name followed by -wal.",
+                log.rename(next(name for name in names if not name.exists())),
+            )
 
 
 def _insert(connection: sqlite3.Connection, entries: Iterable[Entry]) -> None:

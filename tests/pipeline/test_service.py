@@ -18,6 +18,7 @@ from sfd_pipeline.store.record import Record
 
 ROOT = Path(__file__).parents[2]
 TOKEN = "a secret for this test"
+HEAD = "POST /diagnose?name=cut.wav HTTP/1.1\r\nHost: localhost\r\nContent-Length: {}\r\n\r\n"
 # As in the light install, where these cannot be imported.
 LIGHT = (
     "-c",
@@ -114,6 +115,74 @@ def test_a_file_goes_from_upload_to_evidence(service, page, good, bad):
     assert not errors
 
 
+def banner(service):
+    return re.search("<h1>(.*)</h1>", service.get("/live").text)[1]
+
+
+def test_a_release_ends_with_the_next_post_however_that_fails(service, good, wait_for):
+    def unwritable():
+        (arriving := service.rig.store.path / "service/recordings/arriving").rmdir()
+        arriving.touch()
+        answer = service.send_file(good, unit="Next")
+        arriving.unlink()
+        return answer
+
+    failures = {
+        422: lambda: service.send_file(good, unit="Next", rpm="fast"),
+        415: lambda: service.post("/diagnose?name=a.wav&unit=Next", files={"file": b"x"}),
+        404: lambda: service.post("/diagnoze?name=a.wav&unit=Next"),
+        403: lambda: service.send_file(good, {"Host": "other.example"}, unit="Next"),
+        503: unwritable,
+    }
+    for status, fail in failures.items():
+        service.send_file(good, unit="Passed")
+        assert banner(service) == "Release"
+        assert fail().status_code == status
+        assert banner(service) == "Measure again"
+        assert ("Next" in service.get("/live").text) == (status != 403)
+
+    service.send_file(good, unit="Passed")
+    with socket.create_connection(("127.0.0.1", urlsplit(service.url).port)) as connection:
+        connection.sendall(HEAD.format(10**6).encode())
+        wait_for(lambda: banner(service) == "Wait", 20)
+    wait_for(lambda: "did not arrive whole" in service.get("/live").text, 20)
+
+
+def test_nothing_but_the_next_post_replaces_a_hold(service, page, good, bad):
+    page.goto(service.url)
+    page.set_input_files("[type=file]", [bad, good])
+    expect(page.locator("tbody th").first).to_contain_text(good.name)
+    expect(page.locator("body")).not_to_have_class("busy")
+    expect(page.locator("h1")).to_have_text("Hold")
+    assert service.rig.sfd("diagnose", good).status == 0
+    assert banner(service) == "Hold"
+    page.set_input_files("[type=file]", [good, good])
+    expect(page.locator("h1")).to_have_text("Release")
+
+
+def test_the_page_hides_a_release_that_it_cannot_confirm(service, page, good):
+    page.goto(service.url)
+    service.send_file(good)
+    expect(page.get_by_role("heading", name="Release")).to_be_visible()
+    page.context.set_offline(True)
+    expect(page.locator("#silent")).to_be_visible()
+    expect(page.locator(".verdict")).to_be_hidden()
+
+
+def test_no_verdict_is_lost_when_the_record_is_moved_away(trained, rig, good, bad, tmp_path):
+    with serving(rig, "--model", trained.model) as service:
+        service.send_file(bad, unit="Before")
+        (record,) = rig.home.path.glob("datasets/*/*.db")
+        record.rename(tmp_path / record.name)
+        evidence = service.send_file(bad, unit="After").headers["Location"]
+        assert "After" in service.get(evidence).text
+        service.send_file(good, unit="Last")
+    assert [entry.unit for _, entry in Record(tmp_path).search()] == ["Before"]
+    with serving(rig, "--model", trained.model) as service:
+        assert [row["unit"] for row in service.history()] == ["After", "Last"]
+        assert banner(service) == "Ready"  # who knows which unit is on the stand now
+
+
 def test_the_answer_is_the_line_of_diagnose_and_is_on_record(service, bad, tmp_path):
     (line,) = service.rig.sfd("diagnose", bad, "--json").rows
     answer = service.post(
@@ -170,18 +239,17 @@ def test_any_name_is_only_a_name(service, good, name):
     answer = service.send_file(good, name=name)
     assert (answer.json()["file"], answer.json()["verdict"]) == (name, "pass")
     number = answer.headers["Location"].rpartition("/")[2]
-    (kept,) = service.rig.store.path.glob(f"service/recordings/pass/{number}/*")
+    (kept,) = service.rig.store.path.glob(f"service/recordings/pass/{number}-*/*")
     assert kept.read_bytes() == good.read_bytes()
 
 
 def test_a_body_that_is_too_large_or_cut_short_gets_no_verdict(service, good, wait_for):
-    head = "POST /diagnose?name=cut.wav HTTP/1.1\r\nHost: localhost\r\nContent-Length: {}\r\n\r\n"
     address = ("127.0.0.1", urlsplit(service.url).port)
     with socket.create_connection(address, timeout=60) as connection:
-        connection.sendall(head.format(3 << 30).encode())
+        connection.sendall(HEAD.format(3 << 30).encode())
         assert b" 413 " in connection.recv(100)
     with socket.create_connection(address) as connection:
-        connection.sendall(head.format(10**6).encode() + good.read_bytes())
+        connection.sendall(HEAD.format(10**6).encode() + good.read_bytes())
         wait_for(lambda: list(service.rig.store.path.glob("service/recordings/arriving/*/*")))
     wait_for(lambda: not list(service.rig.store.path.glob("service/recordings/arriving/*")))
     form = service.post("/diagnose?name=cut.wav", files={"file": good.read_bytes()})

@@ -24,9 +24,11 @@ async function judge(files) {
   const failures = [];
   document.body.classList.add("busy");
   for (const file of files) {
+    // Files that are dropped together get one answer on the page: the worst.
+    const headers = file === files.at(-1) ? {} : { "Sfd-More-Files": "1" };
     const query = new URLSearchParams({ ...about, name: file.name });
     try {
-      const answer = await fetch(`${location.origin}/diagnose?${query}`, { method: "POST", body: file });
+      const answer = await fetch(`${location.origin}/diagnose?${query}`, { method: "POST", body: file, headers });
       if (!answer.ok) throw new Error((await answer.json()).detail);
     } catch (error) {
       failures.push(`${file.name} was not judged. ${error.message}`);
