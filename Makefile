@@ -1,7 +1,7 @@
 # Needs only make and any Python 3. uv finds or downloads the Python of .python-version.
 UV := $(or $(shell command -v uv 2>/dev/null),.tools/bin/uv)
 
-.PHONY: install run ui test pytest lint kernels bench
+.PHONY: install run ui test quick pytest lint kernels bench
 
 install: | $(UV)
 	$(UV) sync --frozen
@@ -15,8 +15,13 @@ ui: install
 
 test: lint pytest
 
+# For everyday work: without the tests that need Dagster, MLflow, a browser, ../shared or many
+# trainings.
+quick: lint
+	$(MAKE) --no-print-directory pytest ARGS="-m 'not slow' $(ARGS)"
+
 # Three workers keep two cores busy, since the tests of servers often wait.
-pytest: install
+pytest: kernels
 	OPENBLAS_NUM_THREADS=1 .venv/bin/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 # One small training fills numba's cache, or each of the tests' workers would compile the same code.

@@ -57,6 +57,7 @@ def steps_of(page):
     return steps
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [name for name, text in PAGES.items() if EXAMPLE.search(text)])
 def test_the_examples_run(page, bench, tmp_path):
     if "\ncurl " in PAGES[page] and not shutil.which("curl"):
@@ -94,6 +95,7 @@ def test_the_terminal_shows_the_remarks_that_the_manual_promises():
     assert "from 24 to 26 s" in line(0.9, ", from 24 to 26 s")
 
 
+@pytest.mark.slow
 def test_the_examples_in_docstrings_give_what_they_show(bench, tmp_path, monkeypatch):
     shutil.copytree(bench, tmp_path / "data" / "bench")
     monkeypatch.chdir(tmp_path)

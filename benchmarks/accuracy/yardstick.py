@@ -2,7 +2,7 @@
 
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
 from importlib import import_module
@@ -26,10 +26,18 @@ def tool(name: str = "yardstick") -> ModuleType:
     return import_module(name)
 
 
+def _tests() -> dict[str, Callable[[], list]]:
+    """Without those of what sfd cannot do: judge with no model, or describe these transmissions."""
+    beyond = "no-baseline", *tool("make_transmission").DESIGNS
+    return {name: test for name, test in tool().TESTS.items() if not any(b in name for b in beyond)}
+
+
 def figure(name: str, scores: dict[str, float]) -> str:
     if "assembly" in name:
         return f"F {scores['F']:.2f}"
     kinds = ("healthy", "single", "compound") if "drivetrain" in name else ("exact",)
+    if name.endswith(("only-phm", "only-gearbox")):  # their faults cannot be named untaught
+        return f"released {scores['released']:.2f}, held {scores['held']:.2f}"
     return " / ".join(f"{scores[kind]:.2f}" for kind in kinds)
 
 
@@ -46,7 +54,7 @@ def compare(cases: dict[str, list]) -> Iterator[tuple]:
 
 
 def unseen() -> Iterator[tuple]:
-    tests = tool().TESTS
+    tests = _tests()
     return compare({name: tests[name]() for name in tests if not name.startswith("healthy-only")})
 
 
@@ -75,7 +83,7 @@ def aside() -> Iterator[tuple]:
 def healthy() -> Iterator[tuple]:
     yardstick = tool()
     yield "test", "result", "escapes"
-    for name, tests in yardstick.TESTS.items():
+    for name, tests in _tests().items():
         if name.startswith("healthy-only"):
             scores = yardstick.score(tests(), partial(yardstick.product, bare=False))
             yield f"`{name}`", figure(name, scores), scores["escapes"]

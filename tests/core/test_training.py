@@ -11,6 +11,8 @@ from sfd_core.data.cache import Cache
 from sfd_core.data.simulation.final_drive import COMPOUNDS, FAULTS, write_dataset
 from sfd_core.drivetrain.components import GearPair
 
+pytestmark = pytest.mark.slow  # nearly each of these trains a model
+
 
 def named(model, recordings):
     return [tuple(model.diagnose(recording).faults) for recording in recordings]
