@@ -12,7 +12,7 @@ from sfd_pipeline.orchestration.active_run import ActiveRun
 from sfd_pipeline.orchestration.failures import plain_failures
 from sfd_pipeline.orchestration.metadata import counts, table
 from sfd_pipeline.orchestration.reader import DatasetReader
-from sfd_pipeline.orchestration.versions import CODE_VERSION
+from sfd_pipeline.orchestration.versions import CODE_VERSION, is_diagnosed_by
 from sfd_pipeline.store.entry import Entry, findings_text, levels_text
 from sfd_pipeline.store.fingerprints import unlabelled_fingerprint
 from sfd_pipeline.store.record import Record
@@ -47,10 +47,14 @@ def diagnoses(
         model, recordings = registry.load(version), reader.unlabelled()
         record = Record(store.path)
         known = on_record(recordings, (entry for _, entry in record.of_dataset(model.model_id)))
-        waiting = recordings.loc[[entry is None for entry in known]]
-        new = verdicts(model, reader.features(waiting, model)) if len(waiting) else []
+        # What is on record may be from a version of sfd that judged otherwise with this model.
+        again = not is_diagnosed_by(store, source)
+        waiting = recordings.loc[[again or entry is None for entry in known]]
+        judged = verdicts(model, reader.features(waiting, model)) if len(waiting) else []
+        entries = {entry.file: entry for entry in known if entry}
+        new = [each for each in judged if not each.repeats(entries.get(each.file))]
         record.add(new)
-        current = _frame([*filter(None, known), *new])
+        current = _frame([*(entries | {each.file: each for each in new}).values()])
         page = _write_page(current, store.path / "verdicts.html")
         metadata = {"verdicts": counts(current["verdict"]), "files": table(current[_SHOWN])}
         if tracked := TrackedRun.find(store.home, version.run_id):
@@ -58,12 +62,16 @@ def diagnoses(
             metadata["all_files"] = dg.MetadataValue.url(tracked.artifact_url(page.name))
         metadata |= {
             "model_id": model.model_id,
-            "new": len(waiting),
+            "new": len(new),
             "dagster/row_count": len(current),
             "all_files_page": dg.MetadataValue.path(page),
             "path": dg.MetadataValue.path(record.path),
         }
-    store.update_state(diagnosed=unlabelled_fingerprint(reader.survey), diagnosed_by=source)
+    store.update_state(
+        diagnosed=unlabelled_fingerprint(reader.survey),
+        diagnosed_by=source,
+        diagnosed_with=CODE_VERSION,
+    )
     return dg.MaterializeResult(metadata=metadata)
 
 

@@ -47,6 +47,13 @@ class Entry:
         found |= {"faults": "+".join(diagnosis.faults), "measured_rpm": found.pop("rpm")}
         return cls(**found, **about, time=datetime.now(UTC))
 
+    def repeats(self, earlier: Entry | None) -> bool:
+        """Whether it gives the verdict, the faults and the levels of an earlier one."""
+        return earlier is not None and all(
+            getattr(self, name) == getattr(earlier, name)
+            for name in ("verdict", "faults", "levels")
+        )
+
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {"time": f"{self.time:%Y-%m-%dT%H:%M:%SZ}"}
 

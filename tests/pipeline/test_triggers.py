@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from dataclasses import replace
 
 import dagster as dg
 import pytest
@@ -10,6 +11,7 @@ from sfd_pipeline.automation import content, triggers, watch
 from sfd_pipeline.graph import build_definitions
 from sfd_pipeline.orchestration.instance import open_instance
 from sfd_pipeline.orchestration.resources import BenchResource
+from sfd_pipeline.store.record import Record
 
 
 class Clockwork:
@@ -130,6 +132,20 @@ def test_an_unlabelled_file_is_diagnosed_once_with_no_retrain(rig, clock):
         "new/031.wav",
         "new/032.wav",
     ]
+
+
+def test_a_new_version_of_sfd_corrects_the_verdicts_of_an_old_one(rig, clock):
+    rig.add("new", 1, "broken_tooth"), rig.add("new", 1, "normal")
+    assert clock.launch(clock.tick()).success
+    record = Record(rig.store.path)
+    (_, held), _ = record.search()
+    record.add([replace(held, verdict="pass", faults="")])
+    rig.store.update_state(diagnosed_with="0.2.0")
+    assert clock.launch(clock.tick()).success
+    assert "Nothing has changed" in clock.tick()
+    found = [(row["file"], row["verdict"]) for row in rig.automatic_verdicts()]
+    assert found[2:] == [(held.file, "pass"), (held.file, "faults")]
+    assert rig.latest("diagnoses")["dagster/row_count"].value == 2
 
 
 def test_a_rollback_is_not_undone(rig, clock):
