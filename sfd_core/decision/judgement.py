@@ -31,6 +31,8 @@ def judge(model: Diagnoser, features: Features) -> Diagnosis:
     if model.settings.calibrated:
         found = _guarded(model, found, comparison)
     remarks += [_or_hum(model, each.part, features) for each in found.findings]
+    if (used := model.extractor.drivetrain.stages) != spec.setup.drivetrain.stages[: len(used)]:
+        remarks.append("an earlier sfd guessed this model's gears, perhaps wrongly: retrain it")
     levels = overall_levels(features, spec)
     for alarm, sentence in limits_exceeded(levels, spec):
         if alarm and found.verdict == "pass":

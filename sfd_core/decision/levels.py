@@ -7,7 +7,7 @@ import numpy as np
 
 from sfd_core.data.quality import SignalSpec
 from sfd_core.data.signal.units import conversion
-from sfd_core.features.families.overall import combined
+from sfd_core.features.levels import combined
 from sfd_core.features.schema import Features
 
 

@@ -11,7 +11,7 @@ from sfd_core.evidence.analyser import Lines
 from sfd_core.evidence.case import Case
 from sfd_core.evidence.gear_plots import line_mark, line_plot
 from sfd_core.evidence.plot import Mark, Plot, thinned
-from sfd_core.features.families.overall import stretches
+from sfd_core.features.levels import stretches
 
 MOST_CHANNELS = 8
 _WAVEFORM_POINTS = 4000

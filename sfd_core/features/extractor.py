@@ -15,7 +15,8 @@ from sfd_core.drivetrain.drivetrain import Drivetrain
 from sfd_core.errors import RecordingError
 from sfd_core.features.families import bearings, gears, overall, rotating, spectra
 from sfd_core.features.interference import without_hum, without_knock
-from sfd_core.features.schema import SPEED_SOURCES, Feature, Features, Schema
+from sfd_core.features.levels import Band, recorded_levels, velocity_band
+from sfd_core.features.schema import SPEED_SOURCES, WINDOW_FACTS, Feature, Features, Schema
 from sfd_core.features.signal import Signal
 from sfd_core.features.speed.angle import ShaftAngle
 from sfd_core.features.speed.resolve import SpeedPlan
@@ -82,13 +83,13 @@ class Extractor:
         if not np.isfinite(features.values).all():
             raise RecordingError("its values are too large to be a vibration signal")
         band = self.velocity_band(measurement, features)
-        levels = overall.recorded_levels(measurement, band, threads).astype(np.float32)
+        levels = recorded_levels(measurement, band, threads).astype(np.float32)
         return replace(features, levels=np.tile(levels.ravel(), (count, 1)))
 
-    def velocity_band(self, measurement: Measurement, features: Features) -> overall.Band:
+    def velocity_band(self, measurement: Measurement, features: Features) -> Band:
         """By the slowest speed that is stated or measured."""
         stated = measurement.stated_rpm or self.spec.setup.rpm or math.nan
-        return overall.velocity_band(np.fmin.reduce(features.rpm, initial=stated))
+        return velocity_band(np.fmin.reduce(features.rpm, initial=stated))
 
     def unpack(self, packed: np.ndarray) -> Features:
         """From what `Features.pack` gave."""
@@ -96,8 +97,8 @@ class Extractor:
 
     @property
     def packed_width(self) -> int:
-        """Numbers in a packed window: its features, four about it, and the channels' levels."""
-        return len(self.schema) + 4 + self.spec.n_channels * len(overall.LEVELS)
+        """Numbers in a packed window: its features, its facts, and the channels' levels."""
+        return len(self.schema) + WINDOW_FACTS + self.spec.n_channels * len(overall.LEVELS)
 
     @cached_property
     def curves(self) -> list[tuple[str, Curve]]:

@@ -45,6 +45,8 @@ REPETITIONS: tuple[Kind, ...] = ("repetition", "modulated repetition")
 SpeedSource = Literal["unknown", "tachometer", "gear mesh", "stated", "training", "shaft harmonics"]
 SPEED_SOURCES: tuple[SpeedSource, ...] = get_args(SpeedSource)
 """Stored feature tables know a source by its place here, so add a new one last."""
+WINDOW_FACTS = 4
+"""How many numbers `Features` has about a window: its rpm, source, start and sweep."""
 
 
 @dataclass(frozen=True)
@@ -146,7 +148,7 @@ class Features:
     @classmethod
     def unpack(cls, rows: np.ndarray, n_features: int) -> Self:
         """From what `pack` gave, with one row a window."""
-        values, about, levels = np.hsplit(rows, [n_features, n_features + 4])
+        values, about, levels = np.hsplit(rows, [n_features, n_features + WINDOW_FACTS])
         rpm, source, start, sweep = about.T
         return cls(values, rpm, source.astype(np.uint8), start, sweep, levels)
 

@@ -19,7 +19,7 @@ from sfd_core.data.quality import prepare
 from sfd_core.data.setup import Setup
 from sfd_core.errors import DatasetError, RecordingError
 from sfd_core.features.extractor import Extractor
-from sfd_core.features.schema import Features
+from sfd_core.features.schema import WINDOW_FACTS, Features
 from sfd_core.storage import format1
 from sfd_core.storage.codec import decode, to_json
 from sfd_core.storage.files import write_atomically
@@ -126,15 +126,15 @@ class FeatureTable:
     def load(cls, path: str | Path) -> Self:
         table = pq.read_table(path)
         about = table.schema.metadata or {}
-        if (version := about.get(b"sfd_format")) not in (b"1", b"2", b"3"):
+        if not 1 <= (version := int(about.get(b"sfd_format", 0))) <= FORMAT:
             raise DatasetError(f"{path} is no feature table that this version of sfd can read")
         tree, recordings = json.loads(about[b"extractor"]), table.drop_columns("_features")
-        extractor = decode(format1.extractor(tree) if version == b"1" else tree)
+        extractor = decode(format1.extractor(tree) if version == 1 else tree)
         width, packed = len(extractor.schema), [row.values.to_numpy() for row in table["_features"]]
-        if version == b"1":
+        if version == 1:
             packed = [format1.packed_features(each, width) for each in packed]
-        if version != b"3":
-            packed = [_with_levels(each.reshape(-1, width + 4), extractor) for each in packed]
+        if version < 3:
+            packed = [_with_levels(each, extractor) for each in packed]
         return cls(
             extractor,
             recordings.to_pandas(),
@@ -183,8 +183,9 @@ def extract_features(
     return FeatureTable(extractor, kept, windows, recordings[~usable], computed)
 
 
-def _with_levels(rows: np.ndarray, extractor: Extractor) -> np.ndarray:
+def _with_levels(packed: np.ndarray, extractor: Extractor) -> np.ndarray:
     """Before format 3, the only levels were those of the family `overall`, if a table had it."""
+    rows = packed.reshape(-1, len(extractor.schema) + WINDOW_FACTS)
     levels = np.full((len(rows), extractor.packed_width - rows.shape[1]), np.nan, np.float32)
     if len(columns := extractor.schema.columns("overall")):
         levels = rows[:, columns]

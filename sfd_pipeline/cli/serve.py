@@ -37,6 +37,7 @@ def command(args: Namespace) -> int:
 
     from sfd_pipeline.service.access import is_loopback
     from sfd_pipeline.service.app import build_app
+    from sfd_pipeline.service.posts import protocol_for
 
     token = os.environ.get("SFD_TOKEN", "").strip()
     if (token or not is_loopback(args.host)) and len(token) < SHORTEST_TOKEN:
@@ -48,6 +49,7 @@ def command(args: Namespace) -> int:
     config = uvicorn.Config(
         build_app(bench, token),
         log_level="warning",
+        http=protocol_for(bench.stand),
         ws="none",
         timeout_keep_alive=600,  # a bench keeps its connection from one unit to the next
         timeout_graceful_shutdown=10,

@@ -10,6 +10,9 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from sfd_pipeline.service.posts import is_post
+from sfd_pipeline.service.stand import Stand
+
 _ASK_FOR_TOKEN = {"WWW-Authenticate": 'Basic realm="sfd", charset="UTF-8"'}
 
 
@@ -22,11 +25,13 @@ def is_loopback(host: str) -> bool:
 class Access:
     """Middleware that refuses a request before any of its body is read."""
 
-    def __init__(self, app: ASGIApp, token: str) -> None:
-        self._app, self._token = app, token
+    def __init__(self, app: ASGIApp, token: str, stand: Stand) -> None:
+        self._app, self._token, self._stand = app, token, stand
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = self._refusal(scope) if scope["type"] == "http" else None
+        if refusal and is_post(scope):
+            self._stand.interrupt("A call was not let in. Check the stand's token and address.")
         await (refusal or self._app)(scope, receive, send)
 
     def _refusal(self, scope: Scope) -> JSONResponse | None:

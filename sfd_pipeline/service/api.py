@@ -73,9 +73,7 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
 
 def routes(bench: Bench) -> APIRouter:
     router = APIRouter()
-    cores = anyio.CapacityLimiter(
-        os.process_cpu_count() or 1
-    )  # more at once would only cost memory
+    cores = anyio.CapacityLimiter(os.process_cpu_count() or 1)  # more would only cost memory
 
     @router.get("/health")
     async def health() -> Health:

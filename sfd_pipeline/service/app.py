@@ -31,8 +31,8 @@ def build_app(bench: Bench, token: str = "") -> FastAPI:
     app.include_router(api.routes(bench))
     app.include_router(pages.routes(bench))
     app.mount("/static", StaticFiles(packages=[("sfd_pipeline.service", "static")]))
-    app.add_middleware(Access, token=token)
     app.add_middleware(Posts, stand=bench.stand)
+    app.add_middleware(Access, token=token, stand=bench.stand)  # the last one is asked first
     app.exception_handler(RequestValidationError)(_wrong_parameters)
     for kind in (OSError, sqlite3.Error, Exception):  # only the last is logged with its traceback
         app.exception_handler(kind)(_failure)

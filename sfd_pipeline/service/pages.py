@@ -1,5 +1,6 @@
 """The operator's page, and the pages that it leads to."""
 
+import sqlite3
 from collections.abc import Callable
 from datetime import date, datetime, time
 from typing import Annotated, Any
@@ -10,6 +11,7 @@ from fastapi.responses import HTMLResponse
 
 from sfd_core.errors import SfdError
 from sfd_core.evaluation.reports.pages import templates_of
+from sfd_pipeline.errors import user_message
 from sfd_pipeline.service.bench import Bench
 from sfd_pipeline.store.entry import findings_text, levels_text
 
@@ -27,22 +29,26 @@ _templates = templates_of(
 def routes(bench: Bench) -> APIRouter:
     router = APIRouter(include_in_schema=False)
 
-    def day() -> dict[str, Any]:
+    def from_record(today: date) -> dict[str, Any]:
+        try:
+            units = bench.record.units_since(datetime.combine(today, time()))
+            return {"units": units, "latest": bench.record.latest_at_bench(MOST_ROWS)}
+        except (OSError, sqlite3.Error) as error:  # the stand is shown even on a full disk
+            return {"unreadable": user_message(error), "latest": []}
+
+    async def now() -> dict[str, Any]:
         today, model = date.today(), bench.model.in_use.model
-        return {
+        # First, since it may take a while, in which the stand moves on.
+        recorded = await anyio.to_thread.run_sync(from_record, today)
+        return recorded | {
             "name": bench.name,
             "model_id": model.model_id,
             "simulated": model.extractor.spec.setup.simulated,
             "trouble": bench.model.trouble,
             "today": today,
-            "latest": bench.record.latest_at_bench(MOST_ROWS),
-            "units": bench.record.units_since(datetime.combine(today, time())),
+            "shown": bench.stand.shown,
+            "waiting": bench.stand.waiting,
         }
-
-    async def now() -> dict[str, Any]:
-        """The stand is looked at last, since the record may take a while."""
-        found = await anyio.to_thread.run_sync(day)
-        return found | {"shown": bench.stand.shown, "waiting": bench.stand.waiting}
 
     @router.get("/")
     async def operator_page() -> HTMLResponse:

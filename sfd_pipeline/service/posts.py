@@ -1,53 +1,72 @@
 """Tells the stand of every post, however it ends."""
 
 import json
+import re
 from contextlib import suppress
 
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from uvicorn.protocols.http.auto import AutoHTTPProtocol
 
-from sfd_pipeline.service.stand import Refused, Stand
+from sfd_pipeline.service.stand import Batch, Refused, Stand
 
 FAILED = "sfd failed; the service's output has the details."
-_NOT_LET_IN = 401, 403  # such a sender's words must not reach the operator
+_NOT_HTTP = "The call is not valid HTTP. Are spaces and umlauts in its address percent-encoded?"
 _LONGEST_SERIAL = 200
 
 
+def is_post(scope: Scope) -> bool:
+    return scope.get("method") in ("POST", "PUT")
+
+
 class Posts:
-    """Middleware outside all others. The route leaves its verdict in `request.state.recorded`."""
+    """Middleware. The route leaves its verdict in `request.state.recorded`."""
 
     def __init__(self, app: ASGIApp, stand: Stand) -> None:
         self._app, self._stand = app, stand
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("method") not in ("POST", "PUT"):
+        if not is_post(scope):
             return await self._app(scope, receive, send)
-        request, status, ended = Request(scope), 500, False
-        request.state.recorded = None
+        request, ended = Request(scope), False
+        request.state.recorded, turn = None, self._stand.begin(_batch(request))
 
         def end(answer: bytes = b"") -> None:
             nonlocal ended
             if not ended:
-                ended, outcome = True, request.state.recorded or _refused(request, status, answer)
-                self._stand.end(outcome, more_follow="sfd-more-files" in request.headers)
+                ended = True
+                self._stand.end(turn, request.state.recorded or _refused(request, answer))
 
         async def watch(message: Message) -> None:
-            nonlocal status
-            status = message.get("status", status)
             if message["type"] == "http.response.body":
                 end(message.get("body", b""))  # so that the page is never behind the answer
             await send(message)
 
-        self._stand.begin()
         try:
             await self._app(scope, receive, watch)
         finally:
             end()
 
 
-def _refused(request: Request, status: int, answer: bytes) -> Refused:
+def protocol_for(stand: Stand) -> type:
+    """The server refuses a malformed call itself, so that no middleware would hear of it."""
+
+    class Protocol(AutoHTTPProtocol):  # type: ignore[misc, valid-type]
+        def send_400_response(self, msg: str) -> None:
+            stand.interrupt(_NOT_HTTP)
+            super().send_400_response(msg)
+
+    return Protocol
+
+
+def _batch(request: Request) -> Batch | None:
+    """The page marks the files that are dropped together."""
+    found = re.fullmatch(r"(\d{1,9}) files, (.+)", request.headers.get("sfd-batch", ""))
+    return Batch(found[2], int(found[1])) if found else None
+
+
+def _refused(request: Request, answer: bytes) -> Refused:
     cause = FAILED
     with suppress(ValueError):
         cause = json.loads(answer)["detail"]
-    unit = "" if status in _NOT_LET_IN else request.query_params.get("unit", "")
-    return Refused(unit[:_LONGEST_SERIAL], cause)
+    return Refused(request.query_params.get("unit", "")[:_LONGEST_SERIAL], cause)

@@ -33,31 +33,47 @@ class Refused:
     verdict = "invalid"
 
 
+class Batch(NamedTuple):
+    """Files that are posted in turn, and belong together."""
+
+    name: str
+    size: int
+
+
 class Stand:
-    """Posts that overlap, or that are announced to follow each other, are shown as one: the worst.
+    """Posts that overlap, or that are of one batch, are shown as one: the worst, then the latest.
 
     Only the service's event loop may use it.
     """
 
     def __init__(self) -> None:
         self._worst: Recorded | Refused | None = None
-        self._under_way, self._more_follow = 0, False
+        self._worst_turn, self._turns, self._under_way = 0, 0, 0
+        self._missing: dict[Batch, int] = {}
         self._ended = time.monotonic(), time.time()
 
-    def begin(self) -> None:
-        if not self.waiting:
-            self._worst = None
+    def begin(self, batch: Batch | None = None) -> int:
+        """A post begins. Returns its turn, for `end`."""
+        if not (self._under_way or batch in self._missing):
+            self._worst, self._missing = None, {}
+        if batch:
+            self._missing[batch] = self._missing.get(batch, batch.size) - 1
         self._under_way += 1
+        self._turns += 1
+        return self._turns
 
-    def end(self, outcome: Recorded | Refused, more_follow: bool = False) -> None:
+    def end(self, turn: int, outcome: Recorded | Refused) -> None:
         self._under_way -= 1
-        self._more_follow, self._ended = more_follow, (time.monotonic(), time.time())
-        if not self._worst or _GRAVITY[outcome.verdict] >= _GRAVITY[self._worst.verdict]:
-            self._worst = outcome
+        self._ended = time.monotonic(), time.time()
+        self._consider(turn, outcome)
+
+    def interrupt(self, cause: str) -> None:
+        """A call was turned away unread. It may be the stand's or a stranger's, so a hold stays."""
+        self._consider(self._turns, Refused("", cause))
 
     @property
     def waiting(self) -> bool:
-        return self._under_way > 0 or (self._more_follow and self._is_fresh)
+        return self._under_way > 0 or (any(self._missing.values()) and self._is_fresh)
 
     @property
     def shown(self) -> Recorded | Refused | None:
@@ -65,6 +81,11 @@ class Stand:
         if self._worst and self._worst.verdict == "pass" and (self.waiting or not self._is_fresh):
             return None
         return self._worst
+
+    def _consider(self, turn: int, outcome: Recorded | Refused) -> None:
+        worst = self._worst and (_GRAVITY[self._worst.verdict], self._worst_turn)
+        if not worst or (_GRAVITY[outcome.verdict], turn) >= worst:
+            self._worst, self._worst_turn = outcome, turn
 
     @property
     def _is_fresh(self) -> bool:

@@ -41,8 +41,8 @@ _IN_ORDER = f"CREATE INDEX IF NOT EXISTS in_order ON verdicts (id) WHERE {_AT_TH
 class Record:
     """The record in a data set's folder of the home. Threads and processes may share it.
 
-    No connection stays open. So between two verdicts the one file holds them all and may be moved,
-    and the next verdict goes to the file that has the record's name then.
+    No connection stays open. So while nobody reads or writes, the one file holds all verdicts and
+    may be moved. The next verdict goes to the file that has the record's name then.
     """
 
     def __init__(self, folder: Path) -> None:

@@ -13,6 +13,7 @@ from sfd_core.data.cache import Cache
 from sfd_core.data.dataset.survey import survey
 from sfd_core.data.dataset.table import Dataset
 from sfd_core.data.simulation.final_drive import SAMPLE_RATE, simulate_recording, write_dataset
+from sfd_core.decision.levels import overall_levels
 from sfd_core.evidence import explain
 from sfd_core.features.table import FeatureTable, extract_features
 
@@ -82,6 +83,24 @@ def test_a_knock_counts_wherever_it_falls(auto, seconds, share):
     found = auto.diagnose(recording)
     assert found.levels[0].peak == pytest.approx(np.abs(recording.samples[0]).max(), rel=0.01)
     assert found.verdict != "pass" and "alarm limit of 10" in found.reason
+
+
+@pytest.mark.parametrize("start", [0, 1.9, 3.94, 7.88])
+def test_a_burst_adds_the_same_velocity_wherever_it_falls(hmlc, start):
+    recording, n = healthy(8), int(0.12 * SAMPLE_RATE)
+    velocity = 150 * np.hanning(n) * np.sin(2 * np.pi * 50 * np.arange(n) / SAMPLE_RATE)
+    samples = recording.samples / 100
+    samples[:, int(start * SAMPLE_RATE) :][:, :n] += np.gradient(velocity) * SAMPLE_RATE / G
+    found = hmlc.diagnose(replace(recording, samples=samples)).levels[0].velocity_rms
+    assert found == pytest.approx(np.sqrt(velocity @ velocity / samples.shape[1]), rel=0.03)
+
+
+def test_a_velocity_sensor_is_not_integrated(auto):
+    spec = replace(auto.extractor.spec, signal_units=("mm/s", "mm/s"))
+    time = np.arange(24_007) / SAMPLE_RATE
+    tones = np.sqrt(2) * sum(5 * np.sin(2 * np.pi * hz * time + 1) for hz in (3, 47, 3000))
+    features = auto.extractor.extract(auto.prepare(Recording([tones, tones], SAMPLE_RATE)))
+    assert overall_levels(features, spec)[0].velocity_rms == pytest.approx(5, rel=0.02)
 
 
 def test_what_lies_above_the_trained_band_counts(auto):

@@ -4,6 +4,7 @@ The files in stored/ were trained on `write_dataset(units=6, compound_units=1, s
 `channels = [1]`. They are never rewritten; a new format adds its own.
 """
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -39,6 +40,14 @@ def test_a_format_2_feature_table_keeps_its_verdicts_and_levels():
         ("pass", 0.6447, 2.723),
         ("faults", 2.705, 3.015),
     ]
+
+
+def test_a_stored_model_whose_gears_were_guessed_asks_to_be_retrained():
+    model = Diagnoser.load(STORED / "format-2-auto.sfd")
+    spec = replace(model.extractor.spec, setup=replace(model.extractor.spec.setup, gear_pairs=()))
+    guessed = replace(model, extractor=replace(model.extractor, spec=spec))
+    recording = simulate_recording([], np.random.default_rng(1), seconds=0.6)
+    assert ["retrain" in m.diagnose(recording).reason for m in (model, guessed)] == [False, True]
 
 
 def test_a_stored_model_holds_a_knock_against_its_limit():

@@ -141,8 +141,14 @@ def test_a_release_ends_with_the_next_post_however_that_fails(service, good, wai
         assert banner(service) == "Measure again"
         assert ("Next" in service.get("/live").text) == (status != 403)
 
+    address = "127.0.0.1", urlsplit(service.url).port
     service.send_file(good, unit="Passed")
-    with socket.create_connection(("127.0.0.1", urlsplit(service.url).port)) as connection:
+    with socket.create_connection(address, timeout=60) as connection:
+        connection.sendall(HEAD.format(0).replace("cut.wav", "Prüfling 2.wav").encode())
+        assert b" 400 " in connection.recv(100) and banner(service) == "Measure again"
+
+    service.send_file(good, unit="Passed")
+    with socket.create_connection(address) as connection:
         connection.sendall(HEAD.format(10**6).encode())
         wait_for(lambda: banner(service) == "Wait", 20)
     wait_for(lambda: "did not arrive whole" in service.get("/live").text, 20)
@@ -181,6 +187,10 @@ def test_no_verdict_is_lost_when_the_record_is_moved_away(trained, rig, good, ba
     with serving(rig, "--model", trained.model) as service:
         assert [row["unit"] for row in service.history()] == ["After", "Last"]
         assert banner(service) == "Ready"  # who knows which unit is on the stand now
+        service.send_file(good)
+        record.write_bytes(b"no database" * 1000)
+        assert service.send_file(good).status_code == 503
+        assert banner(service) == "Measure again"
 
 
 def test_the_answer_is_the_line_of_diagnose_and_is_on_record(service, bad, tmp_path):

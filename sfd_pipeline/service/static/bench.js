@@ -22,10 +22,10 @@ async function refresh() {
 async function judge(files) {
   const about = Object.fromEntries(new FormData(form));
   const failures = [];
+  // Files that are dropped together get one answer on the page: the worst.
+  const headers = { "Sfd-Batch": `${files.length} files, ${Math.random()}` };
   document.body.classList.add("busy");
   for (const file of files) {
-    // Files that are dropped together get one answer on the page: the worst.
-    const headers = file === files.at(-1) ? {} : { "Sfd-More-Files": "1" };
     const query = new URLSearchParams({ ...about, name: file.name });
     try {
       const answer = await fetch(`${location.origin}/diagnose?${query}`, { method: "POST", body: file, headers });
