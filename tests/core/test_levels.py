@@ -95,6 +95,16 @@ def test_a_burst_adds_the_same_velocity_wherever_it_falls(hmlc, start):
     assert found == pytest.approx(np.sqrt(velocity @ velocity / samples.shape[1]), rel=0.03)
 
 
+@pytest.mark.parametrize("rpm", [300, 1200])
+def test_a_drifting_offset_is_no_velocity(hmlc, rpm):
+    quiet = healthy().samples / 10
+    found = [
+        hmlc.diagnose(Recording(quiet + np.linspace(0, drift, 24_000), SAMPLE_RATE), rpm=rpm)
+        for drift in (0, 0.2)
+    ]
+    assert found[1].levels[0].velocity_rms == pytest.approx(found[0].levels[0].velocity_rms, 0.01)
+
+
 def test_a_velocity_sensor_is_not_integrated(auto):
     spec = replace(auto.extractor.spec, signal_units=("mm/s", "mm/s"))
     time = np.arange(24_007) / SAMPLE_RATE
