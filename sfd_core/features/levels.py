@@ -12,6 +12,7 @@ import numpy as np
 from scipy import fft
 
 from sfd_core.data.measurement import Measurement
+from sfd_core.data.quality import MIN_SAMPLES
 from sfd_core.features.families.overall import LEVELS, VELOCITY_BAND_HZ
 from sfd_core.features.signal import fast_length, hann
 from sfd_core.threads import on_threads
@@ -45,7 +46,7 @@ def combined(squares: np.ndarray) -> np.ndarray:
 def stretches(measurement: Measurement) -> list[slice]:
     """Equally long, with no gap or overlap."""
     n = measurement.shape[-1]
-    count = math.ceil(n / (_LONGEST_SECONDS * measurement.sample_rate))
+    count = math.ceil(n / max(_LONGEST_SECONDS * measurement.sample_rate, MIN_SAMPLES))
     return [slice(*ends) for ends in pairwise(n * at // count for at in range(count + 1))]
 
 
