@@ -7,7 +7,6 @@ import numpy as np
 
 from sfd_core.data.quality import SignalSpec
 from sfd_core.data.signal.units import conversion
-from sfd_core.features.levels import combined
 from sfd_core.features.schema import Features
 
 
@@ -38,10 +37,10 @@ def gives_velocity(unit: str) -> bool:
 
 def overall_levels(features: Features, spec: SignalSpec) -> list[Levels]:
     """None are known of some feature tables of earlier formats."""
-    squares = features.levels.astype(float).reshape(len(features), spec.n_channels, -1)
+    squares = features.levels[0].astype(float).reshape(spec.n_channels, -1)
     if np.isnan(squares).any():
         return []
-    (rms, peak, in_band, integrated), found = np.sqrt(combined(squares)).T, []
+    (rms, peak, in_band, integrated), found = np.sqrt(squares).T, []
     for at, (name, unit) in enumerate(zip(spec.channel_names, spec.signal_units, strict=True)):
         velocity = None
         if unit and (factor := conversion(unit, "mm/s²")):

@@ -21,9 +21,7 @@ type Band = tuple[float, float]
 
 _SLOW_RPM, _SLOW_BAND_HZ = 600, (2, VELOCITY_BAND_HZ[1])  # as in ISO 20816
 _LONGEST_SECONDS = 4  # of a stretch: long enough to resolve 2 Hz, and short enough for the memory
-_DRIFT_PERIODS = (
-    2  # of the band's lowest frequency; a line through fewer would follow the vibration
-)
+_DRIFT_PERIODS = 2  # of the band's lowest frequency; a shorter line would follow the vibration
 
 
 def velocity_band(rpm: float) -> Band:

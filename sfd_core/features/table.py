@@ -19,6 +19,7 @@ from sfd_core.data.quality import prepare
 from sfd_core.data.setup import Setup
 from sfd_core.errors import DatasetError, RecordingError
 from sfd_core.features.extractor import Extractor
+from sfd_core.features.levels import combined
 from sfd_core.features.schema import WINDOW_FACTS, Features
 from sfd_core.storage import format1
 from sfd_core.storage.codec import decode, to_json
@@ -188,7 +189,8 @@ def _with_levels(packed: np.ndarray, extractor: Extractor) -> np.ndarray:
     rows = packed.reshape(-1, len(extractor.schema) + WINDOW_FACTS)
     levels = np.full((len(rows), extractor.packed_width - rows.shape[1]), np.nan, np.float32)
     if len(columns := extractor.schema.columns("overall")):
-        levels = rows[:, columns]
+        windows = rows[:, columns].reshape(len(rows), extractor.spec.n_channels, -1)
+        levels[:] = combined(windows.astype(float)).ravel()
     return np.hstack([rows, levels])
 
 

@@ -12,7 +12,7 @@ from sfd_pipeline.orchestration.active_run import ActiveRun
 from sfd_pipeline.orchestration.failures import plain_failures
 from sfd_pipeline.orchestration.metadata import counts, table
 from sfd_pipeline.orchestration.reader import DatasetReader
-from sfd_pipeline.orchestration.versions import CODE_VERSION, is_diagnosed_by
+from sfd_pipeline.orchestration.versions import CODE_VERSION, judged_by
 from sfd_pipeline.store.entry import Entry, findings_text, levels_text
 from sfd_pipeline.store.fingerprints import unlabelled_fingerprint
 from sfd_pipeline.store.record import Record
@@ -48,7 +48,7 @@ def diagnoses(
         record = Record(store.path)
         known = on_record(recordings, (entry for _, entry in record.of_dataset(model.model_id)))
         # What is on record may be from a version of sfd that judged otherwise with this model.
-        again = not is_diagnosed_by(store, source)
+        again = judged_by(source) != store.state().get("diagnosed_by")
         waiting = recordings.loc[[again or entry is None for entry in known]]
         judged = verdicts(model, reader.features(waiting, model)) if len(waiting) else []
         entries = {entry.file: entry for entry in known if entry}
@@ -68,9 +68,7 @@ def diagnoses(
             "path": dg.MetadataValue.path(record.path),
         }
     store.update_state(
-        diagnosed=unlabelled_fingerprint(reader.survey),
-        diagnosed_by=source,
-        diagnosed_with=CODE_VERSION,
+        diagnosed=unlabelled_fingerprint(reader.survey), diagnosed_by=judged_by(source)
     )
     return dg.MaterializeResult(metadata=metadata)
 

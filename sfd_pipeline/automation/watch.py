@@ -9,7 +9,7 @@ from filelock import Timeout
 from sfd_core.data.cache import cache_key
 from sfd_pipeline.automation.content import Content
 from sfd_pipeline.orchestration.history import DATASET_TAG, close_dead_run, runs_of
-from sfd_pipeline.orchestration.versions import is_diagnosed_by
+from sfd_pipeline.orchestration.versions import judged_by
 from sfd_pipeline.store.home import DatasetStore
 from sfd_pipeline.tracking.lookup import champions
 
@@ -34,7 +34,7 @@ def next_run(
         answers.append(_request(instance, store, "retrain", wanted, attempts))
     # The champion goes on judging while a training is held up.
     new_files = champion and state.get("diagnosed") not in content.unlabelled
-    if new_files or not is_diagnosed_by(store, champion):
+    if new_files or judged_by(champion) != state.get("diagnosed_by"):
         wanted = cache_key(content.unlabelled[0], champion)[:16]
         answers.append(_request(instance, store, "diagnose", wanted, attempts))
     answers.append(dg.SkipReason("Nothing has changed since the last run."))

@@ -17,6 +17,7 @@ from sfd_core.data.readers.contents import MAX_FILE_BYTES
 from sfd_core.decision.verdict import Diagnosis
 from sfd_pipeline.service.bench import Bench
 
+LONGEST_SERIAL = 200
 _SILENCE_SECONDS = 60  # after which a sender is taken to have died
 _Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 _BODY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
@@ -30,7 +31,7 @@ class About(BaseModel):
     name: str = Field(min_length=1, max_length=1000, description="Its extension gives the format.")
     rpm: _Positive | None = Field(None, description="The nominal speed of the input shaft.")
     sample_rate: _Positive | None = Field(None, description="In Hz, for a file that carries none.")
-    unit: str = Field("", max_length=200, description="The gearbox's serial number.")
+    unit: str = Field("", max_length=LONGEST_SERIAL, description="The gearbox's serial number.")
     time: str = Field("", description="When it was recorded, as in 2025-01-31T08:30:00.")
 
     @field_validator("rpm", "sample_rate", mode="before")

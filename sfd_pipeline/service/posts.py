@@ -8,11 +8,11 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from uvicorn.protocols.http.auto import AutoHTTPProtocol
 
+from sfd_pipeline.service.api import LONGEST_SERIAL
 from sfd_pipeline.service.stand import Batch, Refused, Stand
 
 FAILED = "sfd failed; the service's output has the details."
 _NOT_HTTP = "The call is not valid HTTP. Are spaces and umlauts in its address percent-encoded?"
-_LONGEST_SERIAL = 200
 
 
 def is_post(scope: Scope) -> bool:
@@ -69,4 +69,4 @@ def _refused(request: Request, answer: bytes) -> Refused:
     cause = FAILED
     with suppress(ValueError):
         cause = json.loads(answer)["detail"]
-    return Refused(request.query_params.get("unit", "")[:_LONGEST_SERIAL], cause)
+    return Refused(request.query_params.get("unit", "")[:LONGEST_SERIAL], cause)

@@ -115,7 +115,7 @@ class Record:
     def _connect(self) -> sqlite3.Connection:
         # In this mode SQLite makes no empty file in the place of one that has just been moved.
         address = f"file:{quote(os.fsencode(self.path))}?mode=rw"
-        return sqlite3.connect(address, timeout=60, check_same_thread=False, uri=True)
+        return sqlite3.connect(address, timeout=60, uri=True)
 
     def _create(self) -> None:
         """Unless it is there. It takes any rows of format 1, whose file is left as it is."""

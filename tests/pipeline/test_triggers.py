@@ -12,6 +12,7 @@ from sfd_pipeline.graph import build_definitions
 from sfd_pipeline.orchestration.instance import open_instance
 from sfd_pipeline.orchestration.resources import BenchResource
 from sfd_pipeline.store.record import Record
+from sfd_pipeline.tracking.lookup import champions
 
 
 class Clockwork:
@@ -140,7 +141,7 @@ def test_a_new_version_of_sfd_corrects_the_verdicts_of_an_old_one(rig, clock):
     record = Record(rig.store.path)
     (_, held), _ = record.search()
     record.add([replace(held, verdict="pass", faults="")])
-    rig.store.update_state(diagnosed_with="0.2.0")
+    rig.store.update_state(diagnosed_by=champions(rig.home)[rig.store.name])  # as 0.2.0 left it
     assert clock.launch(clock.tick()).success
     assert "Nothing has changed" in clock.tick()
     found = [(row["file"], row["verdict"]) for row in rig.automatic_verdicts()]

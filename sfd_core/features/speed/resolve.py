@@ -89,11 +89,11 @@ class SpeedPlan:
         if self.tracks and (sweep := follow_sweep(signal, mesh_orders or (1,), slowest, fastest)):
             mean = sweep.turns_per_sample
             along = steady(Signal(sweep.warp(signal.samples)), mean / STEADY, mean * STEADY)
-            rival = angle
+            rival = angle.clarity
             if not mesh_orders:  # another shaft's steady lines must not pass for a sweep
                 span = STEADY * math.exp(sweep.sweep)
-                rival = steady(signal, mean / span, mean * span)
-            if along.clarity > max(_CLEARER * max(angle.clarity, rival.clarity), CLEAR_HARMONICS):
+                rival = max(rival, steady(signal, mean / span, mean * span).clarity)
+            if along.clarity > max(_CLEARER * rival, CLEAR_HARMONICS):
                 return sweep.unwarp(along, signal.n)
         return angle
 
