@@ -1,5 +1,7 @@
 """Features, model and thresholds: the one thing that is saved, served and scored."""
 
+from __future__ import annotations  # or `inspect.signature` fails on the type-only imports
+
 import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,6 +1,7 @@
 """The manual's `python` and `sh` examples print what it shows, and its links lead somewhere."""
 
 import doctest
+import inspect
 import os
 import pkgutil
 import re
@@ -103,6 +104,17 @@ def test_the_examples_in_docstrings_give_what_they_show(bench, tmp_path, monkeyp
     results = [doctest.testmod(import_module(module.name)) for module in modules]
     assert sum(result.failed for result in results) == 0
     assert sum(result.attempted for result in results) > len(sfd_core.__all__)
+
+
+def test_the_documented_names_show_their_signatures():
+    """Notebooks ask for them, and fail on a type that is imported for the type checker alone."""
+    shown = re.findall(r"^from (sfd_core\S*) import (.*)", "\n".join(PAGES.values()), re.MULTILINE)
+    shown.append(("sfd_core", ", ".join(sfd_core.__all__)))
+    named = [getattr(import_module(m), name) for m, names in shown for name in names.split(", ")]
+    methods = [method for each in named for _, method in inspect.getmembers(each)]
+    functions = filter(inspect.isfunction, named + methods)
+    signatures = {each.__qualname__: str(inspect.signature(each)) for each in functions}
+    assert "FeatureTable" in signatures["Diagnoser.diagnose_table"]
 
 
 @pytest.mark.parametrize("page", PAGES)
