@@ -123,9 +123,9 @@ def test_it_works_without_geometry_and_says_what_it_lacks(
 @pytest.mark.parametrize(
     ("gear_pairs", "rpm", "used", "words"),
     [
-        ([41, 11], 1200, (GearPair(41, 11),), "Check rpm and gear_pairs"),
-        ([13, 43], 1200, (GearPair(13, 43),), "Check rpm and gear_pairs"),
-        ([11, 41], 1430, (GearPair(11, 41),), "0.84 times the stated rpm"),
+        ([41, 11], 1200, (GearPair(41, 11),), "No gear mesh shows"),
+        ([13, 43], 1200, (GearPair(13, 43),), "No gear mesh shows"),
+        ([11, 41], 1430, (GearPair(11, 41),), "No gear mesh shows"),
         ([11, 41], 20, (), "turns a minute"),
     ],
 )
@@ -139,6 +139,18 @@ def test_wrong_teeth_or_speeds_are_noticed_and_not_replaced(
     model = train(folder, preset(test_size=0))[0]
     assert model.extractor.drivetrain.stages == used
     assert words in model.notes[0]
+
+
+def test_a_tachometer_that_contradicts_the_stated_speed_is_noticed(tmp_path):
+    rng, turns = np.random.default_rng(0), 20 * np.arange(16_000) / 8000
+    mesh = sum(np.cos(2 * np.pi * k * 11 * turns) for k in range(1, 6))
+    (tmp_path / "normal").mkdir()
+    for number in range(8):
+        samples = np.c_[mesh + rng.normal(size=len(turns)), np.tanh(9 * np.sin(2 * np.pi * turns))]
+        soundfile.write(tmp_path / "normal" / f"{number}.wav", samples, 8000, "FLOAT")
+    setup = "rpm = 1430\ngear_pairs = [[11, 41]]\n[tacho]\nchannel = 2"
+    (tmp_path / "dataset.toml").write_text(setup, encoding="utf-8")
+    assert "0.84 times the stated rpm" in train(tmp_path, preset(test_size=0))[0].notes[0]
 
 
 def test_it_works_on_a_machine_without_gears(tmp_path):

@@ -14,7 +14,6 @@ from sfd_core.features.speed.mesh import (
 )
 
 _CLEAR = 1.25  # mesh ambiguity; half the true speed shares every second harmonic, so 1 is usual
-_AS_CLEAR = 1.15  # the stricter limit at which twice the speed is believed instead
 _NEARLY_ALL = 0.8
 _SPEED_ERROR = 1.04  # between units on one bench
 _ENGAGEMENTS_TO_SEARCH = 60  # in a signal; fewer give no sharp lines
@@ -23,10 +22,7 @@ _USUAL_SHAFT_HZ = 8, 100
 
 
 def meshes_at(
-    signals: list[Signal],
-    mesh_orders: tuple[float, ...],
-    speed: float | np.ndarray,
-    ambiguity: float = _CLEAR,
+    signals: list[Signal], mesh_orders: tuple[float, ...], speed: float | np.ndarray
 ) -> bool:
     """Whether the gears clearly mesh at about this speed, or each signal at its own."""
     speeds = np.broadcast_to(speed, len(signals))
@@ -37,7 +33,7 @@ def meshes_at(
         angle_from_mesh(signal, mesh_orders, each / _SPEED_ERROR, each * _SPEED_ERROR)
         for signal, each in zip(signals, speeds, strict=True)
     ]
-    return bool(np.mean([angle.mesh_ambiguity < ambiguity for angle in angles]) >= _NEARLY_ALL)
+    return bool(np.mean([angle.mesh_ambiguity < _CLEAR for angle in angles]) >= _NEARLY_ALL)
 
 
 def find_speed(signals: list[Signal], mesh_orders: tuple[float, ...]) -> float:
@@ -48,9 +44,6 @@ def find_speed(signals: list[Signal], mesh_orders: tuple[float, ...]) -> float:
         return 0
     found = [angle_from_mesh(s, mesh_orders, slowest, fastest).turns_per_sample for s in signals]
     speed = float(np.quantile(found, 0.5, method="higher"))
-    # A mesh with few harmonics fits half its speed just as well.
-    if meshes_at(signals, mesh_orders, 2 * speed, _AS_CLEAR):
-        return 2 * speed
     return speed if meshes_at(signals, mesh_orders, speed) else 0
 
 

@@ -16,6 +16,8 @@ FEWEST_ENGAGEMENTS = 16  # of teeth in a window, to track their mesh
 CLEAR_HARMONICS = 4.2  # standard deviations; in noise the best of a search stays below 4
 _HARMONICS = 12  # the fundamental alone is often too weak
 _SEARCH_FACTOR = 2.5  # how far beyond the expected speeds to look for a clearer mesh
+_COMBS = np.array([np.arange(1, _HARMONICS + 1) % k > 0 for k in (np.inf, 2, 3, 5)])
+"""All harmonics, and those that a mesh at 2, 3 or 5 times the speed would not give too."""
 _WIDEST_JUMP, _JUMP_COST = 40, 2e-4  # in steps of 1/400 of a tooth, against a match of about 1
 # Two lines that are this many orders apart beat as slowly as a speed changes.
 _COINCIDES, _BEATS = 0.01, 0.7
@@ -42,13 +44,16 @@ def angle_from_mesh(
     n, power = signal.n, power_of(signal.whitened).mean(axis=0)
     low, high = np.log([slowest / _SEARCH_FACTOR, fastest * _SEARCH_FACTOR])
     speeds = np.exp(np.arange(low, high, _SPEED_STEP))
-    evidence = np.log([_comb(power, speeds * order) for order in mesh_orders])
-    clarity = evidence.sum(axis=0)
-    clarity -= median(clarity)
+    evidence = np.log([_strengths(power, speeds * order, _COMBS) for order in mesh_orders])
+    fits = evidence.sum(axis=0) / _COMBS.mean(axis=1, keepdims=True)
+    fit, *unshared = fits - median(fits[0])
+    # A fraction of the true speed fits too, but only with the harmonics that it shares with it.
+    # So the others must bring at least half of their part.
+    clarity = np.minimum(fit, 2 * np.min(unshared, axis=0))
     expected = (slowest <= speeds) & (speeds <= fastest)
     best = np.where(expected, clarity, -np.inf).argmax()
-    ambiguity = clarity[~expected].max() / max(clarity[best], 0.1)
-    speed, order = speeds[best], mesh_orders[evidence[:, best].argmax()]
+    ambiguity = fit[~expected].max() / max(clarity[best], 0.1)
+    speed, order = speeds[best], mesh_orders[evidence[:, 0, best].argmax()]
 
     points = fft.next_fast_len(int(1 / (speed * order)) + 1, real=True)
     teeth = ShaftAngle.steady(speed, n).resample(signal.flat, order, points)
@@ -80,10 +85,10 @@ def angle_from_harmonics(signal: Signal, slowest: float, fastest: float) -> Shaf
 
 
 @kernel
-def _comb(power: np.ndarray, fundamentals: np.ndarray) -> np.ndarray:
+def _strengths(power: np.ndarray, fundamentals: np.ndarray, combs: np.ndarray) -> np.ndarray:
     """How strongly the harmonics of each frequency, in cycles per sample, stand out.
 
-    It is the product over the harmonics of 1 + their power.
+    For each row of `combs`, it is the product of 1 + their power over the harmonics that it marks.
     """
     last, total, running = len(power) - 1, np.empty(len(power)), 0.0
     for at in range(len(power)):
@@ -94,12 +99,16 @@ def _comb(power: np.ndarray, fundamentals: np.ndarray) -> np.ndarray:
         edge = min(max(edge, 0), last - 1e-6)
         return total[int(edge)] + (edge - int(edge)) * power[int(edge) + 1]
 
-    strength = np.ones(len(fundamentals))
-    for at in range(len(fundamentals)):
-        for harmonic in range(1, _HARMONICS + 1):
+    strength, line = np.ones((len(combs), len(fundamentals))), np.empty(len(fundamentals))
+    for harmonic in range(1, _HARMONICS + 1):
+        for at in range(len(line)):
             centre = fundamentals[at] * harmonic * 2 * last
             reach = 1 + 0.003 * centre  # a wandering speed smears the higher harmonics
-            strength[at] *= 1 + (up_to(centre + reach) - up_to(centre - reach)) / (2 * reach)
+            line[at] = 1 + (up_to(centre + reach) - up_to(centre - reach)) / (2 * reach)
+        for comb in range(len(combs)):
+            if combs[comb, harmonic - 1]:
+                for at in range(len(line)):
+                    strength[comb, at] *= line[at]
     return strength
 
 

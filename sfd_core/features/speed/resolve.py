@@ -89,10 +89,9 @@ class SpeedPlan:
         if self.tracks and (sweep := follow_sweep(signal, mesh_orders or (1,), slowest, fastest)):
             mean = sweep.turns_per_sample
             along = steady(Signal(sweep.warp(signal.samples)), mean / STEADY, mean * STEADY)
-            rival = angle.clarity
-            if not mesh_orders:  # another shaft's steady lines must not pass for a sweep
-                span = STEADY * math.exp(sweep.sweep)
-                rival = max(rival, steady(signal, mean / span, mean * span).clarity)
+            # Steady lines at a speed that was not expected must not pass for a sweep to it.
+            span = STEADY * math.exp(sweep.sweep)
+            rival = max(angle.clarity, steady(signal, mean / span, mean * span).clarity)
             if along.clarity > max(_CLEARER * rival, CLEAR_HARMONICS):
                 return sweep.unwarp(along, signal.n)
         return angle

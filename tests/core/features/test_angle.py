@@ -7,7 +7,7 @@ from sfd_core.drivetrain.components import GearPair
 from sfd_core.drivetrain.drivetrain import Drivetrain
 from sfd_core.features.signal import Signal
 from sfd_core.features.speed.angle import ShaftAngle
-from sfd_core.features.speed.discovery import find_speeds
+from sfd_core.features.speed.discovery import find_speed, find_speeds
 from sfd_core.features.speed.mesh import angle_from_mesh
 from sfd_core.features.speed.resolve import SpeedPlan
 from sfd_core.features.speed.tachometer import angle_from_tacho
@@ -36,13 +36,27 @@ def test_the_mesh_is_tracked_without_its_fundamental(seed):
     assert angle.mesh_ambiguity < 1
 
 
-def test_a_mesh_at_an_unexpected_speed_is_ambiguous():
-    rng = np.random.default_rng(0)
-    mesh = sum(np.cos(2 * np.pi * k * TEETH * 26 * TIME) for k in range(1, 6))
-    angle = angle_from_mesh(
-        Signal(mesh + rng.normal(size=(1, len(TIME)))), [TEETH], 19 / RATE, 21 / RATE
+@pytest.mark.parametrize("ratio", [0.67, 0.8, 0.88, 1.13, 1.25, 1.3, 1.5, 2])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_steady_mesh_at_another_speed_is_ambiguous_and_no_sweep(ratio, seed):
+    rng = np.random.default_rng(seed)
+    turns = 20 * ratio * TIME
+    mesh = sum(np.cos(2 * np.pi * (k * TEETH * turns + rng.random())) for k in range(1, 9))
+    window = Measurement(mesh + rng.normal(size=(1, len(TIME))), None, RATE, 1200)
+    angle = SpeedPlan(None, tracks=True).resolve(
+        window, Signal(window.vibration), None, Drivetrain((GearPair(TEETH, 40),))
     )
     assert angle.mesh_ambiguity > 2
+
+
+@pytest.mark.parametrize("harmonics", [(1, 2), (1, 2, 3), (2, 3, 5, 7), (1, 2, 3, 4, 5, 6)])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_fraction_of_the_speed_is_not_taken_for_it(harmonics, seed):
+    rng = np.random.default_rng(seed)
+    turns = wandering_turns(rng)
+    mesh = sum(np.cos(2 * np.pi * (k * TEETH * turns + rng.random())) for k in harmonics)
+    signals = [Signal(mesh + rng.normal(size=(1, len(TIME)))) for _ in range(5)]
+    assert find_speed(signals, (TEETH,)) == pytest.approx(np.diff(turns).mean(), rel=0.01)
 
 
 @pytest.mark.parametrize("pulses", [1, 10])
