@@ -7,30 +7,32 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, cast
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from sfd_core.data.decoding import spelling_key
 from sfd_core.data.labels.names import join_faults
+from sfd_core.data.machine_keys import Limits
 from sfd_core.data.measurement import Measurement
 from sfd_core.data.quality import prepare
 from sfd_core.data.readers import read_recording
 from sfd_core.data.recording import Recording
 from sfd_core.data.setup import Setup
-from sfd_core.decision.baseline import Baseline
-from sfd_core.decision.cross_validation import CrossValidation
-from sfd_core.decision.judgement import judge
+from sfd_core.decision.assessor import Assessor
+from sfd_core.decision.cross_validation import CrossValidation, HeldOut
+from sfd_core.decision.decide import Assessment, decide
+from sfd_core.decision.findings import caveats, damaged_parts, severity
+from sfd_core.decision.labels import Blend, Fusion
+from sfd_core.decision.levels import overall_levels, require_units
 from sfd_core.decision.scope import Scope
 from sfd_core.decision.threshold import GRID
 from sfd_core.decision.tuning import Thresholds
 from sfd_core.decision.verdict import Diagnosis
-from sfd_core.decision.windows import over_windows
+from sfd_core.detectors.inspector import Inspector
 from sfd_core.errors import ModelError, RecordingError
 from sfd_core.features.extractor import Extractor
 from sfd_core.features.schema import Features
-from sfd_core.models.hybrid import HybridScorer
-from sfd_core.models.scorers import CalibratedScorer, FusedScorer, HeldOut
 from sfd_core.settings import Settings
 from sfd_core.storage import model_file
 from sfd_core.storage.codec import stored
@@ -60,6 +62,8 @@ class Diagnoser:
         What the training data lacked.
     cross_validation : CrossValidation or None
         Error rates over all training units, each judged without itself. Only `auto` has them.
+    limits : Limits or None
+        The fixed limits of dataset.toml. They are saved with the model, but are no part of its id.
 
     Examples
     --------
@@ -74,16 +78,17 @@ class Diagnoser:
     extractor: Extractor
     label_sets: tuple[tuple[str, ...], ...]
     """The fault sets that were learnt from real recordings; the first is (), healthy."""
-    scorer: HybridScorer | FusedScorer | CalibratedScorer
-    baseline: Baseline | None
-    """None for a `HybridScorer`, which has a healthy reference of its own."""
+    inspector: Inspector
+    labeller: Blend | Fusion
     scope: Scope
     tuned: Thresholds
-    held_out: HeldOut | None
+    held_out: tuple[HeldOut, ...]
+    """Kept only until the thresholds are tuned."""
     seen: np.ndarray
     """Digests of the units and signals that trained or tuned it."""
     notes: tuple[str, ...]
     cross_validation: CrossValidation | None = None
+    limits: Limits | None = None
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
@@ -98,7 +103,11 @@ class Diagnoser:
         try:
             if not isinstance(model, cls):
                 raise TypeError(type(model))
-            model._dry_run()
+            # Arrays of the wrong shape are to fail now, and not at some later verdict.
+            with np.errstate(all="ignore"):
+                window = np.ones(model.extractor.packed_width, np.float32)
+                model.judge(features := model.extractor.unpack(window))
+                model.inspector.reference.spread + features.values
         except model_file.MALFORMED:
             raise ModelError(f"{path}: the model file is damaged") from None
         vars(model)["model_id"] = model_id  # the file's, whatever later versions add
@@ -110,7 +119,20 @@ class Diagnoser:
 
     @cached_property
     def model_id(self) -> str:
-        return model_file.identify(self)
+        return model_file.identify(replace(self, limits=None))
+
+    def with_limits(self, limits: Limits | None) -> Self:
+        """The same model under other fixed limits, such as `read_setup(folder).limits`.
+
+        Raises
+        ------
+        SfdError
+            If a velocity is limited, and the signals have no known unit.
+        """
+        require_units(limits, self.extractor.spec)
+        model = replace(self, limits=limits)
+        vars(model)["model_id"] = self.model_id
+        return model
 
     def __repr__(self) -> str:
         return f"<Diagnoser {self.model_id} ({self.settings.name}): {', '.join(self.faults)}>"
@@ -194,40 +216,44 @@ class Diagnoser:
         stated = recording if rpm is None else replace(recording, rpm=rpm)
         return prepare(stated, self.extractor.spec)
 
-    def scores(self, features: Features) -> np.ndarray:
-        """One recording's score for "normal" and for each fault, as thresholds are tuned on."""
-        return over_windows(self.scorer.score(features), self.settings.worst_share)
-
     def judge(self, features: Features) -> Diagnosis:
         """The verdict on one recording's features."""
-        try:
-            return judge(self, features)
-        except RecordingError as error:
-            return Diagnosis.invalid(error)
+        extractor, share = self.extractor, self.settings.worst_share
+        inspection = self.inspector.inspect(features)
+        found = self.decide(
+            self.assessor.assess(inspection, self.labeller.opinion(inspection, share))
+        )
+        if found.verdict == "invalid":
+            return found
+        named = (label for label in self.labeller.labels if label.name in found.faults)
+        findings = damaged_parts(self.inspector, inspection, named, extractor.drivetrain, share)
+        remarks = list(caveats(findings, rpm := features.typical_rpm, extractor))
+        (distance,), (limit,) = inspection.spectrum.of_recording(share)
+        return replace(
+            found,
+            reason="; ".join([found.reason, *map(str, remarks)]),
+            reasons=found.reasons + remarks,
+            deviation=float(distance / limit),
+            rpm=round(rpm, 1) if rpm > 0 else None,
+            speed_source=features.speed_source,
+            findings=findings,
+            severity=severity(inspection, findings, extractor.schema),
+            levels=overall_levels(features, extractor.spec),
+        )
 
-    def healthy_band(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
-        """What healthy units show in these windows, and their spread: (windows, features) in dB."""
-        if self.baseline:
-            return self.baseline.healthy_band(features)
-        assert isinstance(self.scorer, HybridScorer)
-        reference = self.scorer.inspector.reference
-        usual = reference.compare(features).expected
-        return usual, np.broadcast_to(reference.spread, usual.shape)
+    def decide(self, assessment: Assessment) -> Diagnosis:
+        return decide(assessment, self.thresholds, float(self.tuned.values[0]))
 
-    @np.errstate(all="ignore")
-    def _dry_run(self) -> None:
-        """Score a made-up window, so that arrays of the wrong shape fail now and not later."""
-        window = self.extractor.unpack(np.ones(self.extractor.packed_width, np.float32))
-        self.judge(window)
-        self.healthy_band(window)[1] + window.values
-        dict(zip(self.thresholds, self.scores(window)[1:], strict=True))
+    @cached_property
+    def assessor(self) -> Assessor:
+        share, watches = self.settings.worst_share, not self.settings.follows_papers
+        return Assessor(
+            self.extractor, self.inspector, self.scope, self.faults, share, watches, self.limits
+        )
 
     @cached_property
     def faults(self) -> tuple[str, ...]:
-        # [faults] may add labels that were never recorded.
-        if isinstance(self.scorer, HybridScorer):
-            return tuple(head.label for head in self.scorer.heads)
-        return tuple(sorted(set().union(*self.label_sets)))
+        return tuple(label.name for label in self.labeller.labels)
 
     @property
     def thresholds(self) -> dict[str, float]:
@@ -239,15 +265,6 @@ class Diagnoser:
         for fault in sorted(set().union(*self.label_sets)):
             groups.setdefault(tuple(fault in each for each in self.label_sets), []).append(fault)
         return tuple(tuple(group) for group in groups.values() if len(group) > 1)
-
-    @property
-    def typical_deviation(self) -> float:
-        """The median `deviation` of held-out healthy units."""
-        return (
-            self.scorer.anomaly.typical
-            if isinstance(self.scorer, HybridScorer)
-            else cast(Baseline, self.baseline).typical
-        )
 
     @property
     def threshold_curve(self) -> pd.DataFrame:
@@ -268,15 +285,10 @@ class Diagnoser:
         import pandas as pd
 
         pairs = [" vs ".join(map(join_faults, pair)) for pair in combinations(self.label_sets, 2)]
-        heads = [f"{fault} present" for fault in sorted(set().union(*self.label_sets))]
+        names = pairs + [f"{fault} present" for fault in sorted(set().union(*self.label_sets))]
+        nodes = self.labeller.classifier.nodes if self.labeller.classifier else []
         hidden = self.settings.n_hidden
-        if isinstance(self.scorer, FusedScorer):
-            parts = [(pairs, self.scorer.pairwise.nodes_kept, hidden)]
-        else:
-            broad = self.scorer.broad if isinstance(self.scorer, HybridScorer) else self.scorer
-            ensembles = [(pairs, broad.pairwise), (heads, broad.presence)] if broad else []
-            parts = [(n, s.nodes_kept, hidden + len(s.projection.bias)) for n, s in ensembles if s]
-        rows = [(*each, nodes) for *both, nodes in parts for each in zip(*both, strict=True)]
+        rows = [(n, kept, hidden + links) for n, (kept, links) in zip(names, nodes, strict=False)]
         kinds = {"model": str, "nodes_kept": int, "nodes": int}  # also when there is no row
         return pd.DataFrame(rows, columns=list(kinds)).astype(kinds)
 

@@ -15,7 +15,8 @@ def kernel(function: Callable[..., Any]) -> Any:
 
     The machine code is kept beside the source, or else in the user's cache folder. Where neither
     can be written, each process compiles it anew. Sums may be reordered, so that they vectorise.
-    A kernel may call helpers from its own folder and from `simd` only.
+    A kernel may call helpers from its own folder and from `simd` only. In a loop that is to
+    vectorise, write `np.maximum` and not `max`.
     """
     # numba notices a change to the kernel's own file, but not to a helper beside it. It names
     # the cached code after the function, so a digest in that name covers the whole folder.

@@ -6,25 +6,26 @@ from itertools import combinations
 import numpy as np
 
 from sfd_core.data.decoding import squash
+from sfd_core.decision.labels import Label
+from sfd_core.detectors.inspector import Inspector
 from sfd_core.features.extractor import FAMILIES, Extractor
 from sfd_core.features.table import FeatureTable
 from sfd_core.features.window import needs_of
-from sfd_core.models.hybrid import HybridScorer
 
 _FEW_UNITS = 5
 _STATED_ERROR = 1.08
 _NO_MESH = 3.0  # the mesh ambiguity of real gearboxes with right tooth counts stays below this
 
 
-def shortcomings(training: FeatureTable, scorer: object) -> tuple[str, ...]:
+def shortcomings(
+    training: FeatureTable, labels: tuple[Label, ...], inspector: Inspector
+) -> tuple[str, ...]:
     needs_gears = any("gears" in needs_of(FAMILIES[name]) for name in training.extractor.families)
     notes = list(_of_the_machine(training)) if needs_gears else []
     units = training.recordings.groupby("faults")["group"].nunique()
     if few := [f"{faults} ({count})" for faults, count in units.items() if count < _FEW_UNITS]:
         notes.append(f"Fewer than {_FEW_UNITS} training units stand for: {', '.join(few)}.")
-    if isinstance(scorer, HybridScorer):
-        notes += _of_the_labels(scorer, training.extractor)
-    return tuple(notes)
+    return (*notes, *_of_the_labels(labels, inspector, training.extractor))
 
 
 def undetectable(faults: tuple[str, ...], present: np.ndarray, passed: np.ndarray) -> Iterator[str]:
@@ -37,20 +38,22 @@ def undetectable(faults: tuple[str, ...], present: np.ndarray, passed: np.ndarra
             )
 
 
-def _of_the_labels(scorer: HybridScorer, extractor: Extractor) -> Iterator[str]:
-    parts, detectors = extractor.drivetrain.parts, scorer.inspector.detectors
-    if not scorer.broad:
+def _of_the_labels(
+    labels: tuple[Label, ...], inspector: Inspector, extractor: Extractor
+) -> Iterator[str]:
+    parts, detectors = extractor.drivetrain.parts, inspector.parts.detectors
+    if not any(label.units for label in labels):
         yield (
             "It was trained on healthy units only, so it is not known how small a fault it finds, "
             "or how many faulty units would pass."
         )
-    guessed = {h.label: parts[detectors[h.detectors[0]].part] for h in scorer.heads if not h.units}
+    guessed = {n.name: parts[detectors[n.detectors[0]].part] for n in labels if not n.units}
     if guessed:
         yield f"Never recorded, so named only by the frequency of their part: {', '.join(guessed)}."
     for (one, part), (other, twin) in combinations(guessed.items(), 2):
         if part.sounds_like(twin):
             yield f"{one} and {other} show at the same order, so they are named together."
-    known = {squash(head.label) for head in scorer.heads}
+    known = {squash(label.name) for label in labels}
     if lost := [f for f in extractor.spec.setup.fault_parts() if squash(f) not in known]:
         yield (
             f"It cannot name {', '.join(lost)}: that needs a speed, the right gear_pairs, and "

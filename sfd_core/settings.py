@@ -8,7 +8,7 @@ from pydantic import Field, InstanceOf, TypeAdapter, ValidationError
 
 from sfd_core.data.dataset.splits import SplitPlan
 from sfd_core.errors import SettingsError
-from sfd_core.features.extractor import FAMILIES, NOT_IN_AUTO
+from sfd_core.features.extractor import FAMILIES
 from sfd_core.features.wavelets import WAVELETS
 from sfd_core.storage.codec import stored
 
@@ -62,9 +62,7 @@ class Settings:
     name: str = "auto"
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     split: InstanceOf[SplitPlan] = SplitPlan(val=0.0, test=0.2)  # noqa: RUF009 (it is frozen)
-    families: Annotated[tuple[str, ...], _SOME] = tuple(
-        name for name in FAMILIES if name not in NOT_IN_AUTO
-    )
+    families: Annotated[tuple[str, ...], _SOME] = tuple(f for f in FAMILIES if f != "entropy")
     window_samples: Annotated[int, Field(ge=256)] | None = None
     wavelets: Annotated[tuple[str, ...], _SOME] = ("db4",)
     levels: Annotated[tuple[Annotated[int, Field(ge=0, le=10)], ...], _SOME] = (3,)
@@ -87,7 +85,7 @@ class Settings:
             raise SettingsError(f"there is no feature family {min(unknown)!r}: choose {choices}")
         if unknown := set(self.wavelets) - WAVELETS:
             raise SettingsError(f"{min(unknown)!r} is not a discrete wavelet; try 'db4'")
-        if not (self.n_hidden or self.calibrated):
+        if self.follows_papers and not self.n_hidden:
             raise SettingsError("n_hidden cannot be 0: the papers' model needs hidden nodes")
         budget = self.false_reject_budget
         if budget is not None and not 0 < budget < 1:
@@ -96,9 +94,8 @@ class Settings:
             raise SettingsError(f"preset {self.name} tunes the F-measure: use auto with a budget")
 
     @property
-    def calibrated(self) -> bool:
-        """Whether the scores are probabilities."""
-        return self.scorer == "calibrated"
+    def follows_papers(self) -> bool:
+        return self.scorer == "fused"
 
     def flat(self) -> dict[str, Any]:
         """Every setting under one flat name."""

@@ -1,5 +1,6 @@
 """From a labelled data set to a `Diagnoser`, in the stages that the pipeline shows as assets."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -14,24 +15,22 @@ from sfd_core.data.dataset.survey import survey
 from sfd_core.data.dataset.table import Dataset
 from sfd_core.data.decoding import squash
 from sfd_core.data.labels.names import NORMAL, parse_faults
-from sfd_core.data.quality import SignalSpec
-from sfd_core.decision.baseline import Baseline
-from sfd_core.decision.cross_validation import CrossValidation
-from sfd_core.decision.levels import gives_velocity
+from sfd_core.decision.cross_validation import CrossValidation, HeldOut
+from sfd_core.decision.labels import Blend, Fusion, Label
+from sfd_core.decision.levels import require_units
 from sfd_core.decision.scope import Scope
 from sfd_core.decision.scores import indicator
+from sfd_core.decision.trust import fit_blend
 from sfd_core.decision.tuning import Thresholds, tune
+from sfd_core.detectors.fitting import fit_inspector
+from sfd_core.detectors.inspector import Inspection
 from sfd_core.diagnoser import Diagnoser, identities
 from sfd_core.errors import DatasetError
+from sfd_core.features.examples import Examples
 from sfd_core.features.extractor import Extractor
 from sfd_core.features.planning import plan_extractor
 from sfd_core.features.table import FeatureTable, extract_features
-from sfd_core.models.examples import Examples
-from sfd_core.models.fitting import fit_fused
-from sfd_core.models.hybrid import HybridScorer
-from sfd_core.models.hybrid_fitting import fit_hybrid
-from sfd_core.models.scaling import Scaling
-from sfd_core.models.scorers import FusedScorer
+from sfd_core.models.fitting import fit_broad, fit_fused
 from sfd_core.models.search import held_out_accuracy
 from sfd_core.notes import shortcomings, undetectable
 from sfd_core.settings import Settings
@@ -98,7 +97,7 @@ def build_features(
         wavelet=settings.wavelets[0],
         level=settings.levels[0],
     )
-    _require_units_for_limits(extractor.spec)
+    require_units(extractor.spec.setup.limits, extractor.spec)
     computed = 0
     if _searches(settings):
         choosing = training[_chooses_wavelet(training, settings)]
@@ -118,58 +117,87 @@ def fit_models(training: FeatureTable, settings: Settings) -> Diagnoser:
     if _searches(settings):  # the 2015 paper trains on the half that did not choose the wavelet
         training = training.select(~_chooses_wavelet(training.recordings, settings, spare=True))
     examples = Examples.of(training, settings.seed)
-    schema, features = extractor.schema, examples.features
-    scorer: FusedScorer | HybridScorer
-    if settings.calibrated:
-        stated = _stated_parts(extractor, examples.faults)
-        (scorer, held_out), baseline = fit_hybrid(examples, extractor, stated, settings), None
-        n_faults = len(scorer.heads)
-    else:
-        scorer, held_out, n_faults = fit_fused(examples, settings), None, len(examples.faults)
-        baseline = Baseline.fit(examples, Scaling.fit(features, examples.label, schema))
-    scope = Scope.fit(features, examples.label, schema, extrapolates=settings.calibrated)
+    stated = {} if settings.follows_papers else _stated_parts(extractor, examples.faults)
+    fitted = fit_inspector(examples, extractor, stated, settings.false_reject_budget)
+    scope = Scope.fit(fitted.held_out, examples.label, fitted.inspector.reference, extractor)
     if extractor.speed and not extractor.speed.rpm_range:  # only the tachometer knew the speeds
         speed = replace(extractor.speed, rpm_range=(scope.slowest, scope.fastest))
         extractor = replace(extractor, speed=speed)
-    return Diagnoser(
-        settings,
-        extractor,
-        examples.label_sets,
-        scorer,
-        baseline,
-        scope,
-        Thresholds.untuned(n_faults, settings),
-        held_out,
-        np.unique(seen),
-        shortcomings(training, scorer),
+    spec = replace(extractor.spec, setup=replace(extractor.spec.setup, limits=None))
+    labeller: Blend | Fusion
+    if settings.follows_papers:
+        labels = tuple(
+            Label(f, trust=1, units=examples.units(examples.having({f}))) for f in examples.faults
+        )
+        labeller = Fusion(labels, fit_fused(examples, settings))
+    else:
+        classifier, broad = None, np.empty((len(examples.label), 1))
+        if examples.faults:
+            classifier, broad = fit_broad(examples, extractor.schema, settings)
+        labeller = fit_blend(examples, fitted, classifier, broad)
+    model = Diagnoser(
+        *(
+            settings,
+            replace(extractor, spec=spec),
+            examples.label_sets,
+            fitted.inspector,
+            labeller,
+            scope,
+        ),
+        Thresholds.untuned(len(labeller.labels)),
+        held_out=(),
+        seen=np.unique(seen),
+        notes=shortcomings(training, labeller.labels, fitted.inspector),
+        limits=extractor.spec.setup.limits,
     )
+    if isinstance(labeller, Fusion):  # the papers tune on a validation set alone
+        return model
+    return replace(
+        model, held_out=tuple(_held_out(model, labeller, examples, fitted.held_out, broad))
+    )
+
+
+def _held_out(
+    model: Diagnoser, blend: Blend, examples: Examples, inspection: Inspection, broad: np.ndarray
+) -> Iterator[HeldOut]:
+    starts = np.flatnonzero(np.diff(examples.recording)) + 1
+    for rows in np.split(np.arange(len(examples.label)), starts):
+        own = inspection.rows(rows)
+        found = model.assessor.assess(
+            own, blend.opinion(own, model.settings.worst_share, broad[rows])
+        )
+        # Only these can change a verdict, and all of them would swell the stored model.
+        found = replace(found, checks=tuple(check for check in found.checks if check.is_over))
+        yield HeldOut(found, examples.label_sets[examples.label[rows[0]]], examples.group[rows[0]])
 
 
 def tune_thresholds(diagnoser: Diagnoser, validation: FeatureTable) -> Diagnoser:
     """Set the thresholds from the validation recordings and the model's out-of-fold scores."""
-    labels = (NORMAL, *diagnoser.faults)
-    named = (parse_faults(text) or (NORMAL,) for text in validation.recordings["faults"])
-    scores = np.reshape([*map(diagnoser.scores, validation.windows)], (-1, len(labels)))
-    truth, real = indicator(named, labels), np.ones(len(scores), bool)
-    if held := diagnoser.held_out and diagnoser.held_out.by_recording(
-        diagnoser.settings.worst_share
-    ):
-        scores, truth = np.vstack([scores, held.scores]), np.vstack([truth, held.truth])
-        real = np.r_[real, held.recording >= 0]
-    if not len(scores):
+    held, share = diagnoser.held_out, diagnoser.settings.worst_share
+    inspections = map(diagnoser.inspector.inspect, validation.windows)
+    scores = [diagnoser.labeller.opinion(each, share).scores for each in inspections]
+    scores += [np.r_[h.assessment.normal, *h.assessment.probabilities.values()] for h in held]
+    if not scores:
         note = "There were no validation recordings, so the threshold is an untuned 0.5."
         return replace(diagnoser, notes=(*diagnoser.notes, note))
-    tuned = tune(scores, truth, real, diagnoser.settings)
-    seen = np.union1d(diagnoser.seen, identities(validation.recordings))
-    model = replace(diagnoser, tuned=tuned, held_out=None, seen=seen)
-    if not (held and held.abnormal is not None and held.unit is not None):
+    faults = [*map(parse_faults, validation.recordings["faults"]), *(h.faults for h in held)]
+    labels = (NORMAL, *diagnoser.faults)
+    truth = indicator((each or (NORMAL,) for each in faults), labels)
+    model = replace(
+        diagnoser,
+        tuned=tune(np.array(scores), truth, diagnoser.settings),
+        held_out=(),
+        seen=np.union1d(diagnoser.seen, identities(validation.recordings)),
+    )
+    if len(held) < 2:
         return model
-    rows = held.recording >= 0
-    faults = held.scores[rows, 1:] >= tuned.values[1:]
-    passed = ~faults.any(axis=1) & ~held.abnormal[rows] & (held.scores[rows, 0] >= tuned.values[0])
-    notes = (*model.notes, *undetectable(model.faults, held.truth[rows, 1:], passed))
-    found = CrossValidation.of(np.column_stack([passed, faults]), held.truth[rows], held.unit[rows])
-    return replace(model, notes=notes, cross_validation=found if rows.sum() > 1 else None)
+    verdicts, truth = [model.decide(each.assessment) for each in held], truth[len(validation) :]
+    named = indicator(([NORMAL] if v.verdict == "pass" else v.faults for v in verdicts), labels)
+    return replace(
+        model,
+        notes=(*model.notes, *undetectable(model.faults, truth[:, 1:], named[:, 0])),
+        cross_validation=CrossValidation.of(named, truth, np.array([each.unit for each in held])),
+    )
 
 
 def _stated_parts(extractor: Extractor, recorded: tuple[str, ...]) -> dict[str, str]:
@@ -224,17 +252,8 @@ def _require_something_to_learn(training: pd.DataFrame, settings: Settings) -> N
     healthy = training["faults"] == NORMAL
     if not healthy.any():
         raise DatasetError(f"there is no healthy recording to train on: label some {NORMAL}")
-    if healthy.all() and not settings.calibrated:
+    if healthy.all() and settings.follows_papers:
         raise DatasetError(
             f"there is no faulty recording to train on, and preset {settings.name} needs some: "
             "use auto"
-        )
-
-
-def _require_units_for_limits(spec: SignalSpec) -> None:
-    limits = spec.setup.limits
-    if limits and limits.velocity_rms and not any(map(gives_velocity, spec.signal_units)):
-        raise DatasetError(
-            "the limit on velocity_rms needs signals in a known unit of acceleration or velocity: "
-            "add signal_unit to dataset.toml"
         )

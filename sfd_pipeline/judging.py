@@ -19,23 +19,23 @@ if TYPE_CHECKING:
 class Judged:
     source: Source
     sha256: str
-    model_id: str
+    model: Diagnoser
     evidence: Evidence
 
     def line(self, file: str) -> dict[str, Any]:
         """What `sfd diagnose --json` prints for it under this name."""
-        identity = {"file": file, "sha256": self.sha256, "model_id": self.model_id}
+        identity = {"file": file, "sha256": self.sha256, "model_id": self.model.model_id}
         return identity | asdict(self.evidence.diagnosis)
 
     def entry(self, file: str, origin: Origin) -> Entry:
         return Entry.of(
             self.evidence.diagnosis,
+            self.model,
             file=file,
             sha256=self.sha256,
             unit=self.source.unit,
             rpm=self.source.rpm,
             sample_rate=self.source.sample_rate,
-            model_id=self.model_id,
             recorded=self.source.time,
             conditions=dict(self.source.conditions),
             origin=origin,
@@ -60,4 +60,4 @@ def judge_file(model: Diagnoser, source: Source, *, with_evidence: bool = False)
             if with_evidence
             else Evidence(model.diagnose(recording, rpm=source.rpm))
         )
-    return Judged(source, file_hash(source.path), model.model_id, evidence)
+    return Judged(source, file_hash(source.path), model, evidence)

@@ -90,8 +90,8 @@ def overview(found: list[Trend]) -> list[dict[str, Any]]:
 def trend_page(found: list[Trend], model: Diagnoser, title: str) -> str:
     from sfd_core.evaluation.reports.trend_report import render_trend
 
-    setup = model.extractor.spec.setup
-    return render_trend(found, title=title, limits=setup.limits, simulated=setup.simulated)
+    simulated = model.extractor.spec.setup.simulated
+    return render_trend(found, title=title, limits=model.limits, simulated=simulated)
 
 
 def _latest_units(record: Record) -> list[str]:

@@ -15,8 +15,9 @@ from sfd_core.drivetrain.components import Bearing, GearPair
 from sfd_core.drivetrain.drivetrain import Drivetrain
 from sfd_core.drivetrain.parts import BEARING_DAMAGE
 from sfd_core.features.extractor import FAMILIES
+from sfd_core.features.signal import TOP
 from sfd_core.features.speed.tachometer import angle_from_tacho
-from sfd_core.features.window import TOP, Window
+from sfd_core.features.window import Window
 
 _BANDS = [(TOP / 56, TOP / 7), *((TOP * max(i, 1 / 8) / 7, TOP * (i + 2) / 7) for i in range(6))]
 """The product's, as shares of the Nyquist frequency; but a band-pass cannot begin at 0."""

@@ -4,11 +4,12 @@ import hashlib
 import os
 import time
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
+from itertools import batched
 from pathlib import Path
 
 from sfd_core.data.cache import Cache
 from sfd_core.data.readers.contents import MAX_FILE_BYTES
+from sfd_core.threads import on_threads
 
 # Some file systems keep times to two seconds: a file this young could change again unnoticed.
 _SETTLED_NS = 2 * 10**9
@@ -38,14 +39,11 @@ def file_hashes(paths: Iterable[str | Path], cache: Cache | None = None) -> list
         for entry, stamp in zip((known.get(key, b"") for key in keys), stamps, strict=True)
     ]
     stale = [at for at, digest in enumerate(hashes) if not digest]
-    with ThreadPoolExecutor(4) as pool:
-        for start in range(0, len(stale), _BATCH):
-            batch = stale[start : start + _BATCH]
-            for at, digest in zip(
-                batch, pool.map(file_hash, [names[at] for at in batch]), strict=True
-            ):
-                hashes[at] = digest
-            cache.put({keys[at]: hashes[at].encode() + stamps[at] for at in batch if hashes[at]})
+    for batch in batched(stale, _BATCH, strict=False):
+        digests = on_threads(file_hash, [names[at] for at in batch], threads=4)
+        for at, digest in zip(batch, digests, strict=True):
+            hashes[at] = digest
+        cache.put({keys[at]: hashes[at].encode() + stamps[at] for at in batch if hashes[at]})
     return hashes
 
 

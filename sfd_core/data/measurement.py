@@ -11,7 +11,7 @@ _MARGIN = 2048  # resampled with a window, so that the ringing at the cut has di
 
 
 @dataclass(frozen=True, eq=False)
-class Measurement:
+class Stretch:
     """Valid vibration, (channels, n), without its offset, in a spec's signal units and rate."""
 
     vibration: np.ndarray
@@ -19,22 +19,8 @@ class Measurement:
     sample_rate: float
     stated_rpm: float | None
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """(channels, n). Unlike `vibration.shape`, it never converts a whole recording."""
-        return self.vibration.shape
 
-    @property
-    def as_recorded(self) -> Measurement:
-        """The vibration at the recording's own sample rate."""
-        return self
-
-    def cut(self, part: slice) -> Measurement:
-        tacho = None if self.tacho is None else self.tacho[part]
-        return Measurement(self.vibration[:, part], tacho, self.sample_rate, self.stated_rpm)
-
-
-class WholeMeasurement(Measurement):
+class Measurement:
     """A whole recording. It shares the recording's memory, and converts only what is cut from it.
 
     Asking for its `vibration` converts all of it, which takes 8 bytes a sample.
@@ -49,7 +35,7 @@ class WholeMeasurement(Measurement):
         sample_rate: float,
         stated_rpm: float | None,
     ) -> None:
-        vars(self).update(sample_rate=sample_rate, stated_rpm=stated_rpm)  # these are frozen
+        self.sample_rate, self.stated_rpm = sample_rate, stated_rpm
         self._length, self._factors, self._recorded = length, factors, channels
         self._offsets = [channel.mean(dtype=float) for channel in channels]
         self._channels = [_Resampled(channel, length) for channel in channels]
@@ -60,28 +46,29 @@ class WholeMeasurement(Measurement):
         return len(self._channels), self._length
 
     @cached_property
-    def vibration(self) -> np.ndarray:  # type: ignore[override]
+    def vibration(self) -> np.ndarray:
         return self.cut(slice(None)).vibration
 
     @cached_property
-    def tacho(self) -> np.ndarray | None:  # type: ignore[override]
+    def tacho(self) -> np.ndarray | None:
         return self._tacho.between(0, self._length) if self._tacho else None
 
     @property
     def as_recorded(self) -> Measurement:
+        """The vibration at the recording's own sample rate."""
         if (length := len(self._recorded[0])) == self._length:
             return self
         rate = self.sample_rate * length / self._length
-        return WholeMeasurement(self._recorded, self._factors, None, length, rate, self.stated_rpm)
+        return Measurement(self._recorded, self._factors, None, length, rate, self.stated_rpm)
 
-    def cut(self, part: slice) -> Measurement:
+    def cut(self, part: slice) -> Stretch:
         start, stop, _ = part.indices(self._length)
         vibration = np.empty((len(self._channels), stop - start))
         for at, row in enumerate(vibration):
             np.subtract(self._channels[at].between(start, stop), self._offsets[at], out=row)
             row *= self._factors[at]
         tacho = self._tacho.between(start, stop) if self._tacho else None
-        return Measurement(vibration, tacho, self.sample_rate, self.stated_rpm)
+        return Stretch(vibration, tacho, self.sample_rate, self.stated_rpm)
 
 
 class _Resampled:

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sfd_core.data.measurement import Measurement, WholeMeasurement
+from sfd_core.data.channels import ChannelLayout, channel_title
+from sfd_core.data.measurement import Measurement
 from sfd_core.data.recording import Recording, same_rate
 from sfd_core.data.setup import Setup
-from sfd_core.data.signal.channels import ChannelLayout, channel_title
 from sfd_core.data.signal.defects import channel_defect
 from sfd_core.data.signal.units import canonical_unit, conversion
 from sfd_core.errors import ChannelError, DatasetError, RecordingError
@@ -141,4 +141,4 @@ def prepare(recording: Recording, spec: SignalSpec) -> Measurement:
     if tacho is not None and not 0 < float(tacho.max()) - float(tacho.min()) < np.inf:
         tacho = None
     channels = [samples[at] for at in places]
-    return WholeMeasurement(channels, factors, tacho, length, spec.sample_rate, recording.rpm)
+    return Measurement(channels, factors, tacho, length, spec.sample_rate, recording.rpm)

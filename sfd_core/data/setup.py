@@ -165,6 +165,9 @@ class Setup:
         return found
 
 
+_SETUP = TypeAdapter(Setup)
+
+
 def read_setup(folder: str | Path) -> Setup:
     """The folder's dataset.toml, or the defaults if it has none. The error names every bad key."""
     path = Path(folder) / SETUP_FILE
@@ -172,7 +175,7 @@ def read_setup(folder: str | Path) -> Setup:
         return Setup()
     try:
         entries = tomllib.loads(read_text(path))
-        return TypeAdapter(Setup).validate_python(entries)
+        return _SETUP.validate_python(entries)
     except ValidationError as error:
         # In the file's order, and once a key: a union of types fails once for each of them.
         order = {key: place for place, key in enumerate(entries)}

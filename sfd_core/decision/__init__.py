@@ -1,1 +1,1 @@
-"""From scores to verdicts: thresholds and the healthy baseline."""
+"""From what the detectors and the classifiers say to a verdict."""

@@ -5,10 +5,21 @@ from typing import Self
 
 import numpy as np
 
+from sfd_core.decision.decide import Assessment
 from sfd_core.decision.scores import score
 from sfd_core.storage.codec import stored
 
 _CHANCE_MARGIN = 0.1  # by which the pass rate of healthy units must exceed that of faulty ones
+
+
+@stored("held out")
+@dataclass(frozen=True)
+class HeldOut:
+    """A training recording, as a model assesses it that has not seen its fold."""
+
+    assessment: Assessment
+    faults: tuple[str, ...]
+    unit: int
 
 
 @stored("cross-validation")

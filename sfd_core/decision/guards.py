@@ -1,153 +1,153 @@
-"""Whether a recording is of this machine at all, running and measured as it was in training.
+"""Whether a recording is of this machine at all, running and measured as it was in training."""
 
-Each test sets the recording's spectra against those of a healthy unit at its speed. They need
-nothing but the feature families `spectrum`, `floor` and the gears', so they guard older models too.
-"""
-
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 
-from sfd_core.errors import RecordingError
+from sfd_core.decision.scope import HALF_THE_AMPLITUDE, SPEED_ERROR, Scope, loudness
+from sfd_core.decision.verdict import Reason
+from sfd_core.detectors.inspector import Inspection
+from sfd_core.detectors.reference import HealthyReference
 from sfd_core.features.extractor import Extractor
-from sfd_core.features.schema import Features, Kind
-from sfd_core.features.window import TOP
-from sfd_core.models.reference import decibels
-from sfd_core.ranks import median, quantiles
+from sfd_core.features.schema import Kind
 
-_FEATURELESS = 0.35  # of the healthy spectrum's roughness, and of its mesh lines' height
-_CLEAR_MESH = 9.0  # dB over the floor; a fainter healthy mesh proves nothing by being absent
-_CHANGED_GAIN = 2.5  # dB, in nine of ten bands
-_SAME_SHAPE = 1.1  # standard deviations in the median band; a healthy unit has 0.7
+_AMBIGUITY_MARGIN = 1.7  # times the mesh ambiguity of the training recordings
+_LEAST_AMBIGUITY = 0.7  # even a clear mesh shares every second harmonic with half its speed
+_FEATURELESS = 0.35  # of the healthy spectrum's roughness
 _SWAPPED = 0.4  # how well the channels' difference must match a known one upside down
-_NOISE_HEIGHT = 5.0  # dB over the floor, at which the search for a mesh finds lines in plain noise
-_WEAK_MESH, _WEAK_BANDS = 5.0, 8.0  # dB below healthy; a load that matters changes them by more
-_WEAKER_AT_A_NEW_SPEED = 25.0  # dB more, for each unit of log speed beyond the trained ones
+_WRONG_UNIT = 40.0  # dB; no damage changes a whole channel so much
+_SAME_SHAPE = 0.9  # standard deviations in the median band; a healthy unit has 0.7 ± 0.1
+_DB_AT_A_NEW_SPEED = 25.0  # for each unit of log speed beyond the trained ones
+_NEW_SPEED = 0.1  # a speed between the trained ones is as unsure as one this far beyond them
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
-    """`expected` and `spread` are what healthy units show in each window, in decibels."""
+class Guards:
+    """Each guard gives the reason for its objection, or None."""
 
-    features: Features
-    expected: np.ndarray
-    spread: np.ndarray
+    inspection: Inspection
+    scope: Scope
+    reference: HealthyReference
     extractor: Extractor
-    beyond: float
-    """How far the speed lies from the trained ones, in its logarithm."""
-    shortfalls: dict[str, float] = field(default_factory=dict)
-    """By how many dB each level is below that of any healthy unit, if the model has learnt them."""
 
-    def require_a_machine(self) -> None:
-        """Raise RecordingError for plain noise, in which any fault might seem to show."""
+    def against_any_verdict(self) -> Reason | None:
+        return (
+            self.other_speed(self.scope.reach, "far outside")
+            or self._no_mesh()
+            or self._no_machine()
+            or self._swapped()
+            or self.other_gain(np.abs(self.gains) > _WRONG_UNIT)
+        )
+
+    def against_a_pass(self) -> Reason | None:
+        """A wrong gain keeps the shape of the spectrum, and damage does not."""
+        changed = self.gains > self.loudest
+        return (
+            self.other_gain(changed & (changed.any() and self._same_shape(changed)))
+            or self._quiet()
+        )
+
+    @cached_property
+    def gains(self) -> np.ndarray:
+        return np.median(self.inspection.departure.gain, axis=0)
+
+    @cached_property
+    def loudest(self) -> float:
+        return self.scope.loudest + self._allowance
+
+    @cached_property
+    def _allowance(self) -> float:
+        """By how many dB more a level may be off at a speed at which no healthy unit ran."""
+        departure = self.inspection.departure
+        return _DB_AT_A_NEW_SPEED * float((departure.beyond + _NEW_SPEED * departure.new).mean())
+
+    def other_speed(self, reach: float = SPEED_ERROR, where: str = "outside") -> Reason | None:
+        rpm, scope = self.inspection.features.typical_rpm, self.scope
+        trained = f"the trained {scope.slowest:,.0f}–{scope.fastest:,.0f} rpm"
+        text = f"its speed, {rpm:,.0f} rpm, is {where} {trained}"
+        return Reason("speed", text) if scope.beyond(rpm) > reach else None
+
+    def other_gain(self, channels: np.ndarray) -> Reason | None:
+        if not channels.any():
+            return None
+        advice = "check the sensor, its gain and the unit (signal_unit in dataset.toml)"
+        return Reason("gain", f"{self.gain_change(channels)}: {advice}")
+
+    def gain_change(self, channels: np.ndarray) -> str:
+        at = int(np.abs(self.gains * channels).argmax())
+        name, gain = self.extractor.spec.channel_names[at], self.gains[at]
+        side = "above" if gain > 0 else "below"
+        factor = 10 ** (abs(gain) / 20)
+        return f"the level of {name} is {factor:.3g} times {side} that of any healthy unit"
+
+    def _no_mesh(self) -> Reason | None:
+        features = self.inspection.features
+        found = features.values[:, self.extractor.schema.columns("mesh ambiguity")]
+        # A model that was trained with a tachometer does not know what ambiguity is usual.
+        usual = max(self.scope.ambiguity, _LEAST_AMBIGUITY) if self.scope.ambiguity else np.inf
+        if np.median(found.max(axis=1, initial=0)) <= _AMBIGUITY_MARGIN * usual:
+            return None
+        return Reason(
+            "speed",
+            f"its gears do not mesh near {features.typical_rpm:,.0f} rpm: no machine is running, "
+            "its speed is far outside the trained range or wrongly stated, or it is another "
+            "machine",
+        )
+
+    def _no_machine(self) -> Reason | None:
+        """Any fault might seem to show in plain noise."""
         lines, humps = self._curves("spectrum"), self._curves("noise floor")
         flat = lines.size and humps.size and _featureless(np.diff(lines, 2))
-        flat = flat and _featureless(_about_a_slope(humps))
-        found_mesh, usual_mesh = self._mesh_heights()
-        silent = usual_mesh > _CLEAR_MESH and found_mesh < _NOISE_HEIGHT
-        if flat or silent:
-            lacking = "the gear mesh" if silent else "the resonances and lines of this machine"
-            raise RecordingError(
-                f"it lacks {lacking}: no machine is running, or the sensor is not on it"
-            )
+        if not (flat and _featureless(_about_a_slope(humps))):
+            return None
+        return Reason(
+            "stopped",
+            "it lacks the resonances and lines of this machine: no machine is running, or the "
+            "sensor is not on it",
+        )
 
-    def require_cables_in_order(self, trained_floors: np.ndarray | None) -> None:
-        """`trained_floors` holds the noise floor of each label set, if the model has kept them."""
-        found, usual = self._curves("noise floor")
-        known = usual[None]
-        if trained_floors is not None and usual.size:
-            known = np.concatenate([known, trained_floors.reshape(-1, *usual.shape)])
+    def _swapped(self) -> Reason | None:
+        (found, usual), names = self._curves("noise floor"), self.extractor.spec.channel_names
         for one, other in combinations(range(len(found)) if found.size else (), 2):
+            known = np.vstack([usual[None], self.scope.floors.reshape(-1, *usual.shape)])
             # A fault changes what drives both sensors, but hardly how the two differ.
             likeness = _likeness(found[one] - found[other], known[:, one] - known[:, other])
             if -likeness.min() > max(_SWAPPED, likeness.max() + _SWAPPED / 2):
-                names = self.extractor.spec.channel_names
-                raise RecordingError(
-                    f"{names[one]} and {names[other]} look swapped: check the cables"
+                text = f"{names[one]} and {names[other]} look swapped: check the cables"
+                return Reason("swapped", text)
+        return None
+
+    def _quiet(self) -> Reason | None:
+        levels = loudness(self.inspection.departure, self.reference, self.extractor)
+        typical = np.median([*levels.values()], axis=-1) if levels else ()
+        for name, level in zip(levels, typical, strict=True):
+            if level + self._allowance < self.scope.quietest.get(name, HALF_THE_AMPLITUDE):
+                return Reason(
+                    "quiet",
+                    f"{name} is quieter than in any healthy unit, so a fault might not show: check "
+                    "the load, the sensor's mounting and its gain",
                 )
+        return None
 
-    def require_its_usual_work(self) -> None:
-        """Raise RecordingError if it is much quieter than healthy units: damage could hide."""
-        excess = {"": -np.inf, **self.shortfalls}
-        found, usual = self._curves("mesh harmonics")
-        if found.size:
-            scatter = median(self.spread[0, self.extractor.schema.columns("mesh harmonics")])
-            fall = (usual - found)[usual >= median(usual.ravel())].mean()
-            excess["its gear mesh"] = fall - max(_WEAK_MESH, 2 * scatter)
-        found, usual = self._curves("spectrum")
-        if found.size:
-            fall = quantiles(usual - found, 0.75)[0].max()
-            excess["much of its spectrum"] = fall - _WEAK_BANDS
-        what = max(excess, key=excess.__getitem__)
-        if excess[what] > _WEAKER_AT_A_NEW_SPEED * self.beyond:
-            raise RecordingError(
-                f"{what} is quieter than in any healthy unit, so a fault might not show: check "
-                "the load, and the sensor's mounting"
-            )
-
-    @cached_property
-    def gains(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each channel's change in dB: the median, and the part that nearly all bands share."""
-        found, usual = np.dstack([self._curves("spectrum"), self._curves("noise floor")])
-        if not found.size:
-            return np.zeros(len(found)), np.zeros(len(found))
-        low, middle, high = quantiles(found - usual, 0.1, 0.5, 0.9)
-        shared = np.clip(0, low, high)
-        return middle, np.where(np.abs(shared) > _CHANGED_GAIN, shared, 0)
-
-    def with_gain_undone(self, gains: np.ndarray) -> Features:
-        schema = self.extractor.schema
-        factors = np.where(schema.is_power, 10 ** (-gains[schema.channel] / 10), 1)
-        return replace(self.features, values=(self.features.values * factors).astype(np.float32))
-
-    @property
-    def keeps_its_shape(self) -> bool:
-        """Whether its spectrum, apart from its level, differs no more than healthy ones do."""
+    def _same_shape(self, channels: np.ndarray) -> bool:
         columns = self.extractor.schema.columns("spectrum", "noise floor")
-        change = np.subtract(*self._typical)[columns]
-        change -= self.gains[0][self.extractor.schema.channel[columns]]
-        return bool(median(np.abs(change) / (self.spread[0, columns] + 0.1)) < _SAME_SHAPE)
-
-    @property
-    def gain_change(self) -> str:
-        middle, shared = self.gains
-        channel = int(np.abs(shared).argmax())
-        factor = 10 ** (abs(middle[channel]) / 20)
-        return (
-            f"the level of {self.extractor.spec.channel_names[channel]} is {factor:.3g} times "
-            f"{'above' if middle[channel] > 0 else 'below'} that of the healthy units in every band"
-        )
+        columns = columns[channels[self.extractor.schema.channel[columns]]]
+        change = np.median(self.inspection.departure.rise[:, columns], axis=0)
+        spreads = np.abs(change) / (self.reference.spread[columns] + 0.1)
+        return not len(columns) or bool(np.median(spreads) < _SAME_SHAPE)
 
     @cached_property
     def _typical(self) -> np.ndarray:
         """(2, features): the recording's median window, and a healthy one."""
-        return median(np.array([decibels(self.features).T, self.expected.T]))
+        departure = self.inspection.departure
+        return np.median([departure.level, departure.expected], axis=1)
 
     def _curves(self, kind: Kind) -> np.ndarray:
         """(2, channels, points): the recording's curves of this kind, and the healthy ones."""
         columns, channels = self.extractor.schema.by_channel(kind), self.extractor.spec.n_channels
         return self._typical.take(columns, axis=1).reshape(2, channels, len(columns) // channels)
-
-    def _mesh_heights(self) -> np.ndarray:
-        """By how many dB the clearer half of the mesh lines stands over the floor: found, usual."""
-        lines, floor, extractor = (
-            self._curves("mesh harmonics"),
-            self._curves("noise floor"),
-            self.extractor,
-        )
-        if not (lines.size and floor.size):
-            return np.zeros(2)
-        meshes = extractor.drivetrain.mesh_orders
-        orders = np.outer(meshes, np.arange(lines.shape[-1] // len(meshes)) + 1).ravel()
-        share = orders * self.features.typical_rpm / 60 / (TOP * extractor.spec.sample_rate / 2)
-        under = floor[..., (share[share < 1] * floor.shape[-1]).astype(int)]
-        heights = lines[..., share < 1] - under + 10 * np.log10(extractor.window)
-        if not heights.size:
-            return np.zeros(2)
-        ranked = np.sort(heights.reshape(2, -1))
-        return ranked[:, ranked.shape[1] // 2 :].mean(axis=1) - _NOISE_HEIGHT
 
 
 def _featureless(curves: np.ndarray) -> bool:

@@ -1,38 +1,24 @@
 """Overall levels in physical units, and the fixed limits of dataset.toml."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
+from sfd_core.data.machine_keys import Limits
 from sfd_core.data.quality import SignalSpec
 from sfd_core.data.signal.units import conversion
+from sfd_core.decision.verdict import Check, Levels, Reason
+from sfd_core.errors import DatasetError
 from sfd_core.features.schema import Features
 
 
-@dataclass(frozen=True)
-class Levels:
-    """One channel's overall levels, as it was recorded: with any hum or knock.
-
-    Attributes
-    ----------
-    channel : str
-    rms, peak : float
-        In `signal_unit`, which is "" where it is not known.
-    velocity_rms : float or None
-        In mm/s, from 10 to 1,000 Hz, or from 2 Hz below 600 rpm. It needs a known unit of
-        acceleration or velocity.
-    """
-
-    channel: str
-    signal_unit: str
-    rms: float
-    peak: float
-    velocity_rms: float | None
-
-
-def gives_velocity(unit: str) -> bool:
-    return bool(unit and (conversion(unit, "mm/s²") or conversion(unit, "mm/s")))
+def require_units(limits: Limits | None, spec: SignalSpec) -> None:
+    known = (conversion(unit, to) for unit in spec.signal_units if unit for to in ("mm/s²", "mm/s"))
+    if limits and limits.velocity_rms and not any(known):
+        raise DatasetError(
+            "the limit on velocity_rms needs a model of signals in a known unit of acceleration or "
+            "velocity: add signal_unit to dataset.toml, and train"
+        )
 
 
 def overall_levels(features: Features, spec: SignalSpec) -> list[Levels]:
@@ -51,21 +37,24 @@ def overall_levels(features: Features, spec: SignalSpec) -> list[Levels]:
     return found
 
 
-def limits_exceeded(levels: list[Levels], spec: SignalSpec) -> Iterator[tuple[bool, str]]:
-    """For each level above a fixed limit: whether that is the alarm limit, and a sentence."""
+def fixed_limits(
+    features: Features, spec: SignalSpec, limits: Limits | None
+) -> Iterator[Check | Reason]:
+    """A check for each alarm limit, and a reason for each level above an alarm or a warning."""
+    levels = overall_levels(features, spec) if limits else []
     for key, title in {"rms": "RMS", "peak": "peak", "velocity_rms": "velocity RMS"}.items():
-        if not (levels and (limit := getattr(spec.setup.limits, key, None))):
+        if not (levels and (limit := getattr(limits, key))):
             continue
         worst = max(levels, key=lambda each: getattr(each, key) or 0)
-        value, unit = (
-            getattr(worst, key) or 0,
-            "mm/s" if key == "velocity_rms" else worst.signal_unit,
-        )
-        alarm = bool(limit.alarm and value >= limit.alarm)
-        if alarm or (limit.warning and value >= limit.warning):
-            name, bound = ("alarm", limit.alarm) if alarm else ("warning", limit.warning)
-            level = f"the {title} of {worst.channel} is {value:.3g} {unit}".strip()
-            yield alarm, f"{level}, above its {name} limit of {bound:g}"
+        value = getattr(worst, key) or 0
+        unit = "mm/s" if key == "velocity_rms" else worst.signal_unit
+        level = f"the {title} of {worst.channel} is {value:.3g} {unit}".strip()
+        if limit.alarm:
+            yield Check(key, value, limit.alarm, unit)
+        if limit.alarm and value > limit.alarm:
+            yield Reason("alarm", f"{level}, above its alarm limit of {limit.alarm:g}", key)
+        elif limit.warning and value > limit.warning:
+            yield Reason("warning", f"{level}, above its warning limit of {limit.warning:g}", key)
 
 
 def _rounded(value: float) -> float:

@@ -1,7 +1,6 @@
 """Thresholds for a model's labels: "normal" first, then each fault."""
 
-import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -24,34 +23,29 @@ class Thresholds:
 
     values: np.ndarray
     curves: np.ndarray
-    deviation_limit: float
-    """The most that a unit may deviate from the healthy ones and pass. The papers have none."""
 
     @classmethod
-    def untuned(cls, n_faults: int, settings: Settings) -> Self:
-        limit = 1.0 if settings.calibrated else math.inf
-        return cls(np.full(1 + n_faults, 0.5), np.empty((0, len(GRID))), limit)
+    def untuned(cls, n_faults: int) -> Self:
+        return cls(np.full(1 + n_faults, 0.5), np.empty((0, len(GRID))))
 
 
-def tune(scores: np.ndarray, truth: np.ndarray, real: np.ndarray, settings: Settings) -> Thresholds:
-    """From held-out (recordings, labels) scores; `real` is False for synthetic units."""
-    untuned = Thresholds.untuned(scores.shape[1] - 1, settings)
+def tune(scores: np.ndarray, truth: np.ndarray, settings: Settings) -> Thresholds:
+    """From held-out (recordings, labels) scores."""
     if settings.threshold_search != "per_fault":
         pso = settings.threshold_search == "pso"
         found = (
             pso_threshold(scores, truth, settings.seed) if pso else grid_threshold(scores, truth)
         )
         values = np.full(scores.shape[1], found.threshold)
-        return replace(untuned, values=values, curves=found.curve[None])
+        return Thresholds(values, found.curve[None])
 
     faults = range(1, scores.shape[1])
     searches = [grid_threshold(scores[:, [fault]], truth[:, [fault]]) for fault in faults]
-    healthy = scores[real & truth[:, 0], 1:].astype(float)
+    healthy = scores[truth[:, 0], 1:].astype(float)
     if settings.false_reject_budget is None:
         # The scores are probabilities, so 0.5 is the natural threshold. Of all thresholds whose
-        # F-measure is within one standard error of the best, take the one nearest to it. Only real
-        # units count towards that error, because the synthetic ones are made from them.
-        units = np.maximum(truth[real, 1:].sum(axis=0), 1)
+        # F-measure is within one standard error of the best, take the one nearest to it.
+        units = np.maximum(truth[:, 1:].sum(axis=0), 1)
         best = np.array([search.f_measure for search in searches])
         enough = best - np.sqrt((best * (1 - best) + 1 / units) / units)
         good = [s.grid[s.curve >= f] for s, f in zip(searches, enough, strict=True)]
@@ -65,16 +59,12 @@ def tune(scores: np.ndarray, truth: np.ndarray, real: np.ndarray, settings: Sett
     # A fault that cannot be told from healthy must not drag the healthy units down with it.
     if len(healthy) > 1:
         values = np.maximum(values, np.quantile(healthy, 1 - risk, axis=0, method="lower") + 1e-3)
-    hopeless = np.array(
-        [
-            _ranked_right(scores[real & truth[:, f], f], healthy[:, f - 1]) < _TOLD_APART
-            for f in faults
-        ],
-        bool,
-    )
-    values[hopeless], normal = 1, _SURELY_NOT_HEALTHY / 2 ** hopeless.sum()
+    hopeless = [
+        _ranked_right(scores[truth[:, f], f], healthy[:, f - 1]) < _TOLD_APART for f in faults
+    ]
+    values[hopeless], normal = 1, _SURELY_NOT_HEALTHY / 2 ** sum(hopeless)
     curves = np.reshape([search.curve for search in searches], (len(faults), len(GRID)))
-    return replace(untuned, values=np.r_[normal, values], curves=curves)
+    return Thresholds(np.r_[normal, values], curves)
 
 
 def _ranked_right(faulty: np.ndarray, healthy: np.ndarray) -> float:

@@ -1,12 +1,47 @@
-"""The four verdicts, and the rule that gives them."""
+"""What a model says of a recording."""
 
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
-from sfd_core.decision.levels import Levels
 from sfd_core.features.schema import SpeedSource
+from sfd_core.storage.codec import stored
 
 Verdict = Literal["pass", "faults", "unknown", "invalid"]
+Hold = Literal["fault", "part", "spectrum", "level", "alarm", "ambiguous"]
+Objection = Literal["measurement", "speed", "stopped", "swapped", "gain", "quiet"]
+Remark = Literal["healthy", "warning", "speed", "hum", "outdated"]
+Cause = Literal[Hold, Objection, Remark]
+
+
+@stored("check")
+@dataclass(frozen=True)
+class Check:
+    """Something that holds a unit once its value is over its limit."""
+
+    name: str
+    value: float
+    limit: float
+    unit: str
+
+    @property
+    def is_over(self) -> bool:
+        return self.value > self.limit
+
+
+@stored("reason")
+@dataclass(frozen=True)
+class Reason:
+    """One clause of a verdict's `reason`. Programs go by `cause` and `subject`, not by `text`."""
+
+    cause: Cause
+    text: str
+    subject: str = ""
+    """The fault or the check that it is about."""
+    when: str = ""
+    """Such as "from 10 to 12 s", for what shows in only a part of the recording."""
+
+    def __str__(self) -> str:
+        return f"{self.text}, {self.when}" if self.when else self.text
 
 
 @dataclass(frozen=True)
@@ -15,6 +50,27 @@ class Finding:
 
     part: str
     severity: float
+
+
+@dataclass(frozen=True)
+class Levels:
+    """One channel's overall levels, as it was recorded: with any hum or knock.
+
+    Attributes
+    ----------
+    channel : str
+    rms, peak : float
+        In `signal_unit`, which is "" where it is not known.
+    velocity_rms : float or None
+        In mm/s, from 10 to 1,000 Hz, or from 2 Hz below 600 rpm. It needs a known unit of
+        acceleration or velocity.
+    """
+
+    channel: str
+    signal_unit: str
+    rms: float
+    peak: float
+    velocity_rms: float | None
 
 
 @dataclass(frozen=True)
@@ -42,6 +98,10 @@ class Diagnosis:
         if that is worse. None under the papers' presets and for models of format 1.
     levels : list of Levels
         The RMS, peak and velocity RMS of each channel.
+    checks : list of Check
+        Everything that could have held the unit, each with its `name`, `value`, `limit` and `unit`.
+    reasons : list of Reason
+        The clauses of `reason`, each with its `cause`, `text` and `subject`.
 
     Examples
     --------
@@ -59,30 +119,11 @@ class Diagnosis:
     findings: list[Finding] = field(default_factory=list)
     severity: float | None = None
     levels: list[Levels] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
+    reasons: list[Reason] = field(default_factory=list)
 
     @classmethod
-    def invalid(cls, reason: object) -> Self:
-        return cls("invalid", reason=str(reason))
-
-
-def decide(
-    probabilities: dict[str, float],
-    thresholds: dict[str, float],
-    objections: list[str],
-    times: dict[str, str],
-) -> Diagnosis:
-    """Name every fault at its threshold. With none, pass only what nothing else speaks against.
-
-    `times` says when a fault shows, if it does so in only a part of the recording.
-    """
-    faults = [fault for fault, p in probabilities.items() if p >= thresholds[fault]]
-    named = [f"{f} {probabilities[f]:.2f} ≥ {thresholds[f]:.2f}{times.get(f, '')}" for f in faults]
-    if faults:
-        return Diagnosis("faults", faults, probabilities, ", ".join(named))
-    if objections:
-        reason = (
-            f"it does not look healthy, and no known fault explains it: {'; '.join(objections)}"
-        )
-        return Diagnosis("unknown", [], probabilities, reason)
-    reason = "it looks healthy, and no fault reaches its threshold"
-    return Diagnosis("pass", [], probabilities, reason)
+    def invalid(cls, why: object) -> Self:
+        """From a guard's reason, or from the error that a bad measurement raised."""
+        reason = why if isinstance(why, Reason) else Reason("measurement", str(why))
+        return cls("invalid", reason=reason.text, reasons=[reason])

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from sfd_core.data.labels.names import NORMAL
-from sfd_core.evaluation.results import Evaluation
+from sfd_core.evaluation.evaluate import Evaluation
 
 NEAR = 0.1
 """A missed fault is a near miss when its probability is at most this far below the threshold."""

@@ -1,6 +1,7 @@
 """A model's verdicts on labelled recordings, set against their labels."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,11 +14,39 @@ from sfd_core.data.labels.names import join_faults, parse_faults
 from sfd_core.decision.verdict import Diagnosis
 from sfd_core.diagnoser import Diagnoser
 from sfd_core.errors import DatasetError
-from sfd_core.evaluation.results import Evaluation
+from sfd_core.evaluation import wording
+from sfd_core.evaluation.results import Results
 from sfd_core.features.table import FeatureTable, extract_features
 
 OUTCOMES = ("escape", "false reject", "wrong", "unknown", "invalid", "partial", "exact")
 """What can become of a recording, worst first."""
+
+
+class Evaluation(Results):
+    """Results that can put themselves into words."""
+
+    def summary(self) -> dict[str, Any]:
+        """The metrics and what qualifies them, ready for JSON."""
+        per_fault = self.per_fault().astype(object)
+        return {
+            "model_id": self.diagnoser.model_id,
+            **self.metrics(),
+            "recordings": len(self.predictions),
+            "units": self.predictions["group"].nunique(),
+            "seen": int(self.predictions["seen"].sum()),
+            "split_by_unit": self.by_unit,
+            "per_fault": per_fault.where(per_fault.notna(), None).to_dict("index"),
+            "unverified_combinations": self.unverified_combinations(),
+            "headline": self.headline(),
+        }
+
+    def headline(self) -> list[str]:
+        """The answer in a few sentences, then the caveats."""
+        return wording.answer(self) + self.caveats()
+
+    def caveats(self) -> list[str]:
+        """What makes the figures less than they seem."""
+        return wording.caveats(self)
 
 
 def evaluate(diagnoser: Diagnoser, table: FeatureTable) -> Evaluation:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,12 +10,11 @@ import pandas as pd
 from sfd_core.data.labels.names import NORMAL, join_faults, parse_faults
 from sfd_core.decision.scores import Scores, indicator, kinds, score, scores_by_kind, share
 from sfd_core.diagnoser import Diagnoser
-from sfd_core.evaluation import wording
 from sfd_core.evaluation.rates import Rate, rate_over_units
 
 
 @dataclass(frozen=True, eq=False)
-class Evaluation:
+class Results:
     """The three tables have the same rows, one a recording."""
 
     diagnoser: Diagnoser
@@ -117,29 +115,6 @@ class Evaluation:
                 "escape_rate": self.escapes(present).value,
             }
         return pd.DataFrame.from_dict(rows, orient="index")
-
-    def summary(self) -> dict[str, Any]:
-        """The metrics and what qualifies them, ready for JSON."""
-        per_fault = self.per_fault().astype(object)
-        return {
-            "model_id": self.diagnoser.model_id,
-            **self.metrics(),
-            "recordings": len(self.predictions),
-            "units": self.predictions["group"].nunique(),
-            "seen": int(self.predictions["seen"].sum()),
-            "split_by_unit": self.by_unit,
-            "per_fault": per_fault.where(per_fault.notna(), None).to_dict("index"),
-            "unverified_combinations": self.unverified_combinations(),
-            "headline": self.headline(),
-        }
-
-    def headline(self) -> list[str]:
-        """The answer in a few sentences, then the caveats."""
-        return wording.answer(self) + self.caveats()
-
-    def caveats(self) -> list[str]:
-        """What makes the figures less than they seem."""
-        return wording.caveats(self)
 
     def to_frame(self) -> pd.DataFrame:
         """The predictions with a column `p(fault)` for each fault."""

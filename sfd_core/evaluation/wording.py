@@ -1,14 +1,10 @@
 """An evaluation in sentences."""
 
-from typing import TYPE_CHECKING
-
 from sfd_core.evaluation.rates import CONFIDENCE, Rate, percent
-
-if TYPE_CHECKING:
-    from sfd_core.evaluation.results import Evaluation
+from sfd_core.evaluation.results import Results
 
 
-def answer(evaluation: Evaluation) -> list[str]:
+def answer(evaluation: Results) -> list[str]:
     """How many bad units would ship, and how many good ones would be rejected."""
     if evaluation.predictions.empty:
         if out_of_fold := _out_of_fold(evaluation):
@@ -27,7 +23,7 @@ def answer(evaluation: Evaluation) -> list[str]:
     ]
 
 
-def caveats(evaluation: Evaluation) -> list[str]:
+def caveats(evaluation: Results) -> list[str]:
     """What makes the figures less than they seem."""
     total, seen = len(evaluation.predictions), evaluation.predictions["seen"].sum()
     invalid = (evaluation.predictions["verdict"] == "invalid").sum()
@@ -47,7 +43,7 @@ def caveats(evaluation: Evaluation) -> list[str]:
     return [caveat for caveat in caveats if caveat and total]
 
 
-def _out_of_fold(evaluation: Evaluation) -> list[str]:
+def _out_of_fold(evaluation: Results) -> list[str]:
     if not (folds := evaluation.diagnoser.cross_validation):
         return []
     rates = {
@@ -59,7 +55,7 @@ def _out_of_fold(evaluation: Evaluation) -> list[str]:
     return [f"Out of fold, over {units}, {' and '.join(known)}."]
 
 
-def _sentence(evaluation: Evaluation, rate: Rate, state: str, fate: str) -> str:
+def _sentence(evaluation: Results, rate: Rate, state: str, fate: str) -> str:
     things = "units" if evaluation.by_unit else "recordings"
     if not rate.units:
         return f"No {state} {things} were judged, so how many {fate} is not known."

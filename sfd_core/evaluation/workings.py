@@ -6,7 +6,6 @@ from typing import NamedTuple
 from sfd_core.data.decoding import squash
 from sfd_core.diagnoser import Diagnoser
 from sfd_core.features.schema import Kind
-from sfd_core.models.hybrid import HybridScorer
 
 _INDICATORS: dict[Kind, str] = {
     "impacts": "repeated impacts",
@@ -21,7 +20,7 @@ class Leaning(NamedTuple):
     leans_on: str
     """A part, an order, or ""."""
     origin: str
-    broad_share: float
+    trust: float
     units: int
 
 
@@ -33,34 +32,26 @@ class Watch(NamedTuple):
 
 
 def leanings(model: Diagnoser) -> Iterator[Leaning]:
-    if not isinstance(scorer := model.scorer, HybridScorer):
-        return
-    stated = {
-        squash(label): part for label, part in model.extractor.spec.setup.fault_parts().items()
-    }
-    for head in scorer.heads:
+    detectors, extractor = model.inspector.parts.detectors, model.extractor
+    stated = {squash(label): part for label, part in extractor.spec.setup.fault_parts().items()}
+    for label in model.labeller.labels if detectors else ():
         leans_on, origin = "", "no part or order stands out with it"
-        if head.detectors:
-            detector = scorer.inspector.detectors[head.detectors[0]]
-            leans_on, origin = detector.part, "found from the data"
-            if not leans_on:
-                middle = detector.strongest[len(detector.strongest) // 2]
-                leans_on = f"impacts near {model.extractor.schema[middle].point}"
-            if stated.get(squash(head.label)) == leans_on:
-                origin = "stated in [faults]"
-            if head.explainers is not None:
+        if label.detectors:
+            leans_on = detectors[label.detectors[0]].name(extractor.schema)
+            is_stated = stated.get(squash(label.name)) == leans_on
+            origin = "stated in [faults]" if is_stated else "found from the data"
+            if label.other_causes is not None:
                 origin += ", but it seldom shows there"
-        yield Leaning(head.label, leans_on, origin, head.broad_share, head.units)
+        yield Leaning(label.name, leans_on, origin, label.trust, label.units)
 
 
 def watches(model: Diagnoser) -> Iterator[Watch]:
     """Every part that the model or dataset.toml knows."""
-    if not isinstance(scorer := model.scorer, HybridScorer):
-        return
-    extractor = model.extractor
-    for name, part in (extractor.spec.setup.drivetrain.parts | extractor.drivetrain.parts).items():
+    detectors, extractor = model.inspector.parts.detectors, model.extractor
+    parts = extractor.spec.setup.drivetrain.parts | extractor.drivetrain.parts
+    for name, part in parts.items() if detectors else ():
         limits = []
-        for detector in (each for each in scorer.inspector.detectors if each.part == name):
+        for detector in (each for each in detectors if each.part == name):
             kind = extractor.schema[[*detector.strongest, *detector.columns][0]].kind
             limits.append((_INDICATORS.get(kind, kind), detector.limit))
         yield Watch(name, part.order, limits)

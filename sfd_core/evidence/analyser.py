@@ -9,9 +9,9 @@ import numpy as np
 from scipy import fft
 
 from sfd_core.features.floor import FLOOR_BLOCKS, floor_of
-from sfd_core.features.signal import fast_length
+from sfd_core.features.signal import TOP, fast_length
 from sfd_core.features.speed.angle import ShaftAngle
-from sfd_core.features.window import TOP, Window
+from sfd_core.features.window import Window
 
 _BANDS = [(TOP / 56, TOP / 7), *((TOP * i / 8, TOP * (i + 2) / 8) for i in range(7))]
 _CLEAR = 3.5  # times the median amplitude nearby; noise gets there in one bin of 5,000

@@ -8,11 +8,10 @@ import numpy as np
 
 from sfd_core.data.measurement import Measurement
 from sfd_core.decision.verdict import Diagnosis
+from sfd_core.detectors.inspector import Inspection
 from sfd_core.diagnoser import Diagnoser
 from sfd_core.evidence.analyser import Analyser
 from sfd_core.features.schema import Features, Schema
-from sfd_core.models.hybrid import HybridScorer, Signs
-from sfd_core.models.reference import decibels
 
 _HEALTHY_SPREADS = 3.0
 _STRONGEST = 4  # features by which a window is the farthest from healthy
@@ -49,16 +48,15 @@ class Case:
         return self.model.judge(self.features)
 
     @cached_property
-    def signs(self) -> Signs:
-        assert isinstance(self.model.scorer, HybridScorer)
-        return self.model.scorer.signs(self.features)
+    def inspection(self) -> Inspection:
+        return self.model.inspector.inspect(self.features)
 
     @cached_property
     def levels(self) -> np.ndarray:
         """(3, windows, features) in dB: what was found, and the ends of the healthy range."""
-        usual, spread = self.model.healthy_band(self.features)
-        reach = _HEALTHY_SPREADS * spread
-        return np.array([decibels(self.features), usual - reach, usual + reach])
+        found, usual = self.inspection.departure.level, self.inspection.departure.expected
+        reach = _HEALTHY_SPREADS * self.model.inspector.reference.spread
+        return np.array([found, usual - reach, usual + reach])
 
     @cached_property
     def rise(self) -> np.ndarray:

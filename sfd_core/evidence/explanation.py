@@ -124,7 +124,7 @@ def _overview(case: Case, at: int) -> Iterator[Plot]:
         yield overview_plots.whole_spectrum(case, at, channel)
         yield from overview_plots.order_maps(case, at, channel)
     for key in "rms", "peak", "velocity_rms":
-        limit = getattr(spec.setup.limits, key, None)
+        limit = getattr(case.model.limits, key, None)
         values = [getattr(each, key) or 0 for each in diagnosis.levels]
         if limit and values and max(values) >= (limit.warning or limit.alarm or np.inf):
             channels.add(loudest := int(np.argmax(values)))

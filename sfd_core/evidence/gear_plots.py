@@ -9,7 +9,7 @@ from scipy import fft
 from sfd_core.drivetrain.parts import Part
 from sfd_core.evidence.case import Case
 from sfd_core.evidence.plot import Mark, Plot
-from sfd_core.features.window import TOP
+from sfd_core.features.signal import TOP
 
 _MESH_HARMONICS, _SIDEBANDS, _SHAFT_HARMONICS = 6, 3, 4
 _TOOTH_BANDS = [(0, 1), *((i / 8, (i + 2) / 8) for i in range(7))]  # shares of the whole band

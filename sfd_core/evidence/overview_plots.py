@@ -36,7 +36,7 @@ def waveform(case: Case, channel: int) -> Plot:
         f"{title} {level}": value
         for key, title in {"rms": "RMS", "peak": "peak"}.items()
         for level in ("warning", "alarm")
-        if (value := getattr(getattr(spec.setup.limits, key, None), level, None))
+        if (value := getattr(getattr(case.model.limits, key, None), level, None))
         and value < 2 * np.abs(samples).max()  # one far above would flatten the curve
     }
     plot = _waveform(samples, measurement.sample_rate, name, case.unit(channel))

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 import numpy as np
 from scipy import fft
 
-from sfd_core.features.signal import power_of
+from sfd_core.features.signal import fast_length, power_of
 from sfd_core.jit import kernel
 
-FFT_ROWS = 4  # the FFT takes this many rows at once, and is slower on a rest than on rows of zeros
-SPARE = 50  # samples more, so that the envelope of a very narrow band still has ranks
+_FFT_ROWS = 4  # the FFT takes this many rows at once, and is slower on a rest than on rows of zeros
+_SPARE = 50  # samples more, so that the envelope of a very narrow band still has ranks
 
 
 def band_sums(power: np.ndarray, edges: np.ndarray) -> np.ndarray:
@@ -21,18 +21,22 @@ def band_sums(power: np.ndarray, edges: np.ndarray) -> np.ndarray:
 
 
 def band_envelopes(
-    spectrum: np.ndarray, bands: Iterable[tuple[float, float]], density: float = 1.5, least: int = 0
+    spectrum: np.ndarray,
+    bands: Iterable[tuple[float, float]],
+    density: float = 1.5,
+    least: int = 0,
+    even: bool = False,
 ) -> np.ndarray:
     """The instantaneous power (bands, rows, samples) between each pair of bins.
 
     It has `density` samples for each bin of the widest band, and no fewer than `least`.
     A density of 1 keeps its statistics and its slow changes, but may miss the top of a peak.
+    With `even`, their number suits a further FFT of real values.
     """
     bins = spectrum.shape[-1]
     spans = [(round(low), min(max(round(high), round(low) + 3), bins)) for low, high in bands]
-    size = fft.next_fast_len(
-        max(int(density * max(end - first for first, end in spans)) + SPARE, least)
-    )
+    size = max(int(density * max(end - first for first, end in spans)) + _SPARE, least)
+    size = fast_length(size) if even else fft.next_fast_len(size)
     shifted = _cut(np.ascontiguousarray(spectrum, np.complex64), np.array(spans), size)
     analytic = fft.ifft(shifted, norm="forward", overwrite_x=True)[: len(spans) * len(spectrum)]
     return power_of(analytic).reshape(len(spans), len(spectrum), size)
@@ -58,7 +62,7 @@ def _band_sums(power: np.ndarray, edges: np.ndarray) -> np.ndarray:
 @kernel
 def _cut(spectrum: np.ndarray, spans: np.ndarray, size: int) -> np.ndarray:
     """Each band, moved to bin 0. Soft edges keep an impact short, and a resonance beside it out."""
-    cut = np.zeros((-(-len(spans) * len(spectrum) // FFT_ROWS) * FFT_ROWS, size), np.complex64)
+    cut = np.zeros((-(-len(spans) * len(spectrum) // _FFT_ROWS) * _FFT_ROWS, size), np.complex64)
     soft = np.empty(size, np.float32)
     for band in range(len(spans)):
         first, width = spans[band, 0], spans[band, 1] - spans[band, 0]

@@ -35,13 +35,8 @@ FAMILIES: dict[str, Family] = {
     "bearings": bearings.bearing_impacts,
     "overall": overall.overall_levels,
     "entropy": spectra.packet_entropy,
-    "gears": gears.gear_averages_band_by_band,
-    "orders": spectra.steady_order_spectrum,
-    "envelopes": spectra.steady_envelopes,
 }
 """Stored models and caches know a family by its name: one whose values change needs a new one."""
-NOT_IN_AUTO = ("entropy", "gears", "orders", "envelopes")
-"""Families of the papers' presets, and of `auto` models of format 1."""
 
 _WORTH_THREADS = 10**6  # samples
 _MOST_THREADS = 4  # each holds the spectra of one window, and all share the interpreter
@@ -67,9 +62,8 @@ class Extractor:
     """None if no family uses the speed, or if it is unknown."""
     drivetrain: Drivetrain
     """As much of the machine as a window is long enough for."""
-    removes_hum: bool = False
-    removes_knock: bool = False
-    """Neither is done for the papers' presets, which take signals as they are."""
+    cleans: bool = False
+    """Whether it removes a knock and mains hum. The papers take signals as they are."""
 
     def extract(self, measurement: Measurement) -> Features:
         n = measurement.shape[-1]
@@ -124,10 +118,10 @@ class Extractor:
         """The window from this sample on, as the families get it: cleaned, and with its angle."""
         window, rate = measurement.cut(slice(start, start + self.window)), self.spec.sample_rate
         recorded = Signal(window.vibration)
-        signal, angle = without_knock(recorded, rate) if self.removes_knock else recorded, None
+        signal, angle = without_knock(recorded, rate) if self.cleans else recorded, None
         if self.speed:
             angle = self.speed.resolve(window, signal, self.spec.setup.tacho, self.drivetrain)
-        if self.removes_hum:
+        if self.cleans:
             parts = self.drivetrain.parts.values()
             lines = [p.order * angle.turns_per_sample for p in parts if angle and p.is_a_line]
             signal = without_hum(signal, rate, np.array(lines) * rate)
@@ -149,10 +143,8 @@ class Extractor:
         )
 
     def _window(self, samples: np.ndarray, signal: Signal, angle: ShaftAngle | None) -> Window:
-        rate, tracks = self.spec.sample_rate, bool(self.speed and self.speed.tracks)
-        window = Window(samples, rate, self.wavelet, self.level, angle, self.drivetrain, tracks)
-        vars(window)["signal"] = signal  # with the spectra that were needed to find the angle
-        return window
+        rate = self.spec.sample_rate
+        return Window(samples, rate, self.wavelet, self.level, angle, self.drivetrain, signal)
 
     def _curves(self, window: Window) -> Iterator[tuple[str, Curve]]:
         known = {"speed if known": True, "speed": window.angle, "gears": self.drivetrain.stages}

@@ -12,7 +12,9 @@ def floor_of(power: np.ndarray, width: int) -> np.ndarray:
     rows, bins = power.shape
     width = min(max(width, 5), bins)
     blocks = power[:, : bins // width * width].reshape(rows, -1, width)
-    return joined(np.sort(blocks)[..., width // 2].astype(np.float32), (width - 1) / 2, width, bins)
+    return _joined(
+        np.sort(blocks)[..., width // 2].astype(np.float32), (width - 1) / 2, width, bins
+    )
 
 
 def over_floor(power: np.ndarray, width: int) -> np.ndarray:
@@ -21,7 +23,7 @@ def over_floor(power: np.ndarray, width: int) -> np.ndarray:
 
 
 @kernel
-def joined(medians: np.ndarray, centre: float, width: int, bins: int) -> np.ndarray:
+def _joined(medians: np.ndarray, centre: float, width: int, bins: int) -> np.ndarray:
     """Straight lines from bin `centre` of each block to that of the next, level at the ends."""
     rows, count = medians.shape
     floor, middle = np.empty((rows, bins), np.float32), int(np.ceil(centre))

@@ -6,7 +6,6 @@ import numpy as np
 from scipy import fft
 
 from sfd_core.features.signal import WHITENING_BLOCKS, Signal, fast_length, hann, power_of
-from sfd_core.ranks import median
 
 _BLOCK, _RINGING = 0.005, 0.05  # seconds; the longest that a housing rings after a knock
 # Damage strikes again and a knock does not, so a knock has this many times the power of any other
@@ -99,7 +98,7 @@ def _stands_out(signal: Signal, frequency: float) -> bool:
     bins = signal.spectrum[:, first - 1 : math.ceil(1.2 * centre) + 2]
     power = power_of(2 * bins[:, 1:-1] - bins[:, :-2] - bins[:, 2:])  # as under a Hann window
     low, high = (round(centre * share) - first for share in (1 - _MAINS_DRIFT, 1 + _MAINS_DRIFT))
-    return bool((power[:, low : high + 1].max(axis=1) > _HUM * median(power)).any())
+    return bool((power[:, low : high + 1].max(axis=1) > _HUM * np.median(power, axis=-1)).any())
 
 
 def _meets(hz: np.ndarray, machine_hz: np.ndarray, seconds: float) -> np.ndarray:

@@ -60,7 +60,6 @@ def plan_extractor(
         window = int(length // step * step)  # one long window shows fainter lines than two short
     averaged = int(np.count_nonzero(periods * _FEWEST_TURNS * spec.sample_rate <= window))
     spec = replace(spec, min_samples=shortest)
-    cleans = "floor" in families  # a knock or hum would pass for a rise of the spectra
     extractor = Extractor(
         spec,
         families,
@@ -69,8 +68,7 @@ def plan_extractor(
         level,
         speed,
         drivetrain.first_stages(averaged),
-        removes_hum=cleans,
-        removes_knock=cleans,
+        cleans="floor" in families,  # a knock or hum would pass for a rise of the spectra
     )
     if not extractor.curves:
         raise DatasetError(

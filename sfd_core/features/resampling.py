@@ -4,11 +4,10 @@ import math
 
 import numpy as np
 
-from sfd_core import simd
 from sfd_core.jit import kernel
-from sfd_core.simd import WIDTH
 
 _TAPS, _PHASE_BITS = 12, 9  # of the windowed sinc
+_PADDED = 16  # taps with zeros added, so that they fill the processor's vectors
 _PHASES = 2**_PHASE_BITS
 _BEFORE = _TAPS // 2 - 1  # taps before the sample that a position follows
 
@@ -25,7 +24,7 @@ def _sinc_table() -> np.ndarray:
     offset = np.arange(_TAPS) - _BEFORE - np.arange(_PHASES)[:, None] / _PHASES
     table = np.sinc(offset) * np.cos(np.pi * offset / (_TAPS + 1)) ** 2
     table /= table.sum(axis=1, keepdims=True)
-    return np.pad(table, ((0, 0), (0, WIDTH - _TAPS))).astype(np.float32)
+    return np.pad(table, ((0, 0), (0, _PADDED - _TAPS))).astype(np.float32)
 
 
 _SINC = _sinc_table()
@@ -59,9 +58,11 @@ def _resample(
         samples, found = signal[row], out[row]
         for i in range(at):
             first, phase = (places[i] >> _PHASE_BITS) - _BEFORE, places[i] & (_PHASES - 1)
-            if 0 <= first <= n - WIDTH:
-                weights = simd.load(table, phase * WIDTH)
-                found[i] = simd.total(simd.multiply(weights, simd.load(samples, first)))
+            if 0 <= first <= n - _PADDED:
+                total, weights, near = np.float32(0), table[phase], samples[first:]
+                for tap in range(len(weights)):
+                    total += weights[tap] * near[tap]
+                found[i] = total
             else:  # beyond its ends the signal is zero
                 for tap in range(max(-first, 0), min(n - first, _TAPS)):
                     found[i] += table[phase, tap] * samples[first + tap]

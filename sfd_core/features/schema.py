@@ -8,8 +8,6 @@ from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
-from sfd_core.ranks import median
-
 Indicator = Literal[
     "crest",
     "residual entropy",
@@ -77,6 +75,9 @@ class Schema(tuple[Feature, ...]):
     def columns(self, *kinds: Kind) -> np.ndarray:
         return np.sort(np.concatenate([self.by_channel(kind) for kind in kinds]))
 
+    def is_kind(self, *kinds: Kind) -> np.ndarray:
+        return np.bincount(self.columns(*kinds), minlength=len(self)) > 0
+
     def by_channel(self, kind: Kind) -> np.ndarray:
         """The columns of one kind: all of the first channel, then all of the second, and so on."""
         return self._by_kind[kind]
@@ -84,7 +85,7 @@ class Schema(tuple[Feature, ...]):
     def indicators(self, part: str, *kinds: Kind) -> np.ndarray:
         """The columns of a part's indicators, or of those of these kinds."""
         columns = self.columns(*(kinds or INDICATORS))
-        return columns[self._parts[columns] == part]
+        return columns[self.part[columns] == part]
 
     @cached_property
     def is_power(self) -> np.ndarray:
@@ -102,7 +103,11 @@ class Schema(tuple[Feature, ...]):
         return {kind: columns[kinds == kind] for kind in get_args(Kind)}
 
     @cached_property
-    def _parts(self) -> np.ndarray:
+    def position(self) -> np.ndarray:
+        return np.array([feature.position for feature in self])
+
+    @cached_property
+    def part(self) -> np.ndarray:
         return np.array([feature.part for feature in self])
 
 
@@ -133,9 +138,9 @@ class Features:
     def concatenate(cls, parts: Iterable[Self]) -> Self:
         return cls(*map(np.concatenate, zip(*(part._arrays() for part in parts), strict=True)))
 
-    @property
+    @cached_property
     def typical_rpm(self) -> float:
-        return float(median(self.rpm))
+        return float(np.median(self.rpm))
 
     @property
     def speed_source(self) -> SpeedSource:

@@ -5,9 +5,10 @@ from functools import cached_property
 import numpy as np
 from scipy import fft
 
-from sfd_core.features.floor import joined
-from sfd_core.ranks import median
+from sfd_core.features.floor import floor_of
 
+TOP = 0.8
+"""The highest share of the Nyquist frequency in use: above it, anti-alias filters differ."""
 FADE = 1 / 32
 """The share of a window over which it is faded in, and out."""
 WHITENING_BLOCKS = 48
@@ -30,13 +31,9 @@ class Signal:
     def whitened(self) -> np.ndarray:
         """The spectrum over its noise floor: a line counts by how clearly it stands out."""
         spectrum = self._spectra[1]
-        width = max((bins := spectrum.shape[-1]) // WHITENING_BLOCKS, 1)
-        # Not `floor_of`, which rounds its blocks otherwise: models of format 1 track on this.
-        floors = median(
-            np.abs(spectrum[:, : bins // width * width]).reshape(self.channels, -1, width)
-        )
-        floors = floors + (1e-3 * floors.max(axis=-1, keepdims=True) + 1e-30)
-        return spectrum * (1 / joined(floors, width / 2, width, bins))
+        floor = floor_of(np.abs(spectrum), spectrum.shape[-1] // WHITENING_BLOCKS)
+        floor += 1e-3 * floor.max(axis=-1, keepdims=True) + 1e-30
+        return spectrum * np.reciprocal(floor, out=floor)
 
     @property
     def flat(self) -> np.ndarray:

@@ -21,7 +21,7 @@ from sfd_core.errors import DatasetError, RecordingError
 from sfd_core.features.extractor import Extractor
 from sfd_core.features.levels import combined
 from sfd_core.features.schema import WINDOW_FACTS, Features
-from sfd_core.storage import format1
+from sfd_core.storage import format1, format2
 from sfd_core.storage.codec import decode, to_json
 from sfd_core.storage.files import write_atomically
 
@@ -130,7 +130,8 @@ class FeatureTable:
         if not 1 <= (version := int(about.get(b"sfd_format", 0))) <= FORMAT:
             raise DatasetError(f"{path} is no feature table that this version of sfd can read")
         tree, recordings = json.loads(about[b"extractor"]), table.drop_columns("_features")
-        extractor = decode(format1.extractor(tree) if version == 1 else tree)
+        tree = format1.extractor(tree) if version == 1 else tree
+        extractor = decode(format2.named(tree) if version <= 2 else tree)
         width, packed = len(extractor.schema), [row.values.to_numpy() for row in table["_features"]]
         if version == 1:
             packed = [format1.packed_features(each, width) for each in packed]

@@ -1,7 +1,7 @@
 """What a feature family takes (a window) and what it gives (curves)."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import InitVar, dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Literal
@@ -14,8 +14,6 @@ from sfd_core.features.schema import Kind
 from sfd_core.features.signal import Signal, power_of
 from sfd_core.features.speed.angle import ShaftAngle
 
-TOP = 0.8
-"""The highest share of the Nyquist frequency in use: above it, anti-alias filters differ."""
 _STEADY = 0.004  # a speed that varies by less than this share smears no line across a band
 
 
@@ -35,8 +33,8 @@ class Window:
         Where the input shaft stood at each moment, if its speed is known.
     drivetrain : Drivetrain
         The gears and bearings, as far as they are known.
-    tracks : bool
-        Whether `steady_power` follows the angle.
+    analysed : Signal, optional
+        The same vibration, with those of its spectra that are already known.
 
     Examples
     --------
@@ -52,7 +50,11 @@ class Window:
     level: int
     angle: ShaftAngle | None = None
     drivetrain: Drivetrain = Drivetrain()  # noqa: RUF009 (it is frozen)
-    tracks: bool = False
+    analysed: InitVar[Signal | None] = None
+
+    def __post_init__(self, analysed: Signal | None) -> None:
+        if analysed:  # not a field, so that a copy with another vibration does not inherit it
+            object.__setattr__(self, "signal", analysed)
 
     @cached_property
     def signal(self) -> Signal:
@@ -69,7 +71,7 @@ class Window:
 
         A drifting speed would smear the gears' lines until they passed for noise.
         """
-        drifts = self.tracks and self.angle and self.angle.sweep > _STEADY
+        drifts = self.angle and self.angle.sweep > _STEADY
         return power_of(self.orders.steady if drifts else self.spectrum)
 
     @cached_property

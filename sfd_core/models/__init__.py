@@ -1,1 +1,1 @@
-"""Sparse Bayesian extreme learning machines, and the models built from them."""
+"""The classifiers: SBELMs over all of a recording's features, and their rivals in the papers."""

@@ -42,34 +42,34 @@ class Combinations:
             members, newest = both[first], both[first[len(members) :]]
         return cls(members, len(recorded))
 
-    def penalised(self, head_logits: np.ndarray) -> Self:
+    def penalised(self, presence_logits: np.ndarray) -> Self:
         """With the least prior penalty under which these held-out rows seldom get a new set.
 
-        Heads that cannot tell two faults apart would otherwise hedge by naming both.
+        Models that cannot tell two faults apart would otherwise hedge by naming both.
         """
         if len(self.members) == self.seen:
             return self
-        log_posterior = self._log_posterior(head_logits[:: -(-len(head_logits) // 2000)])
+        log_posterior = self._log_posterior(presence_logits[:: -(-len(presence_logits) // 2000)])
         recorded, new = np.split(log_posterior, [self.seen], axis=1)
         log_odds = logsumexp(new, axis=1) - logsumexp(recorded, axis=1)
         excess = np.quantile(log_odds, 1 - _MISTAKEN, method="higher") - _MISTAKEN_LOG_ODDS
         return replace(self, prior_penalty=max(float(excess), 0.0))
 
     def probabilities(
-        self, pair_logits: np.ndarray | None, head_logits: np.ndarray | None
+        self, pair_logits: np.ndarray | None, presence_logits: np.ndarray | None
     ) -> np.ndarray:
         """The probability of "normal" and of each fault, (rows, 1 + faults).
 
-        The heads decide how likely a recorded set is at all, and how likely each other set is.
-        Among the recorded sets the pairwise models decide, as they do that better.
+        The models of presence decide how likely a recorded set is at all, and how likely each
+        other set is. Among the recorded sets the pairwise models decide, as they do that better.
         """
         labels = self._labels
-        if head_logits is None:
+        if presence_logits is None:
             return couple(np.asarray(pair_logits)) @ labels[: self.seen]
         parts = []
-        for start in range(0, len(head_logits), _ROWS_AT_ONCE):
+        for start in range(0, len(presence_logits), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
-            log_posterior = self._log_posterior(head_logits[rows])
+            log_posterior = self._log_posterior(presence_logits[rows])
             posterior = np.exp(log_posterior - log_posterior.max(axis=1, keepdims=True))
             if pair_logits is not None:
                 recorded = posterior[:, : self.seen]
@@ -77,14 +77,8 @@ class Combinations:
             parts.append(posterior @ labels / posterior.sum(axis=1, keepdims=True))
         return np.vstack(parts).clip(0, 1)
 
-    def penalty_of(self, members: np.ndarray) -> np.ndarray:
-        """The log-odds that each of these sets loses if it was never recorded."""
-        recorded = self.members[: self.seen]
-        alone = recorded[recorded.sum(axis=1) == 1].any(axis=0)
-        return self.prior_penalty + _NEVER_ALONE_PENALTY * (members & ~alone).any(axis=1)
-
-    def _log_posterior(self, head_logits: np.ndarray) -> np.ndarray:
-        return head_logits @ self._labels[:, 1:].T - self._penalties
+    def _log_posterior(self, presence_logits: np.ndarray) -> np.ndarray:
+        return presence_logits @ self._labels[:, 1:].T - self._penalties
 
     @cached_property
     def _labels(self) -> np.ndarray:
@@ -92,4 +86,7 @@ class Combinations:
 
     @cached_property
     def _penalties(self) -> np.ndarray:
-        return np.r_[np.zeros(self.seen), self.penalty_of(self.members[self.seen :])]
+        recorded, new = np.split(self.members, [self.seen])
+        alone = recorded[recorded.sum(axis=1) == 1].any(axis=0)
+        penalties = self.prior_penalty + _NEVER_ALONE_PENALTY * (new & ~alone).any(axis=1)
+        return np.r_[np.zeros(self.seen), penalties]

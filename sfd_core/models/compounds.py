@@ -6,8 +6,8 @@ adds to one, and thousands of them cost less than reading one file.
 
 import numpy as np
 
+from sfd_core.features.examples import FOLDS, NEVER_HELD_OUT, Examples
 from sfd_core.features.schema import Features, Schema
-from sfd_core.models.examples import FOLDS, NEVER_HELD_OUT, Examples
 
 _MIX = (0.1, 0.25, 0.4, 0.25)  # how often none, one, two and three label sets are mixed
 _MILDEST, _WORST = 0.25, 1.5  # of the recorded excess power; faults mask more than they amplify

@@ -1,4 +1,4 @@
-"""Training the two kinds of scorer."""
+"""Training the two kinds of classifier."""
 
 from collections.abc import Callable
 
@@ -6,63 +6,55 @@ import numpy as np
 from scipy.optimize import nnls
 from sklearn.linear_model import Ridge
 
+from sfd_core.features.examples import NEVER_HELD_OUT, Examples
 from sfd_core.features.schema import Features, Schema
+from sfd_core.models.classifiers import BroadClassifier, Ensemble, FusedClassifier, Projection
 from sfd_core.models.combinations import Combinations
 from sfd_core.models.compounds import synthesise
-from sfd_core.models.examples import NEVER_HELD_OUT, Examples
 from sfd_core.models.sbelm.classifier import SBELMClassifier
 from sfd_core.models.sbelm.network import Network
 from sfd_core.models.sbelm.pairwise import PairwiseSBELM
 from sfd_core.models.scaling import Scaling
-from sfd_core.models.scorers import CalibratedScorer, Ensemble, FusedScorer, HeldOut, Projection
 from sfd_core.settings import Settings
 
-# Ridge penalties for each row. The heads must survive interactions that nobody recorded.
+# Ridge penalties for each row. Those of presence must survive interactions that nobody recorded.
 _CLASS_SHRINKAGE, _PRESENCE_SHRINKAGE = 0.5, 5.0
 # Points drawn around each class to centre the pairwise boundaries, and their scatter in units of
 # the real one: new units stray farther than the training units do.
 _DRAWN_A_CLASS, _DRAWN_SCATTER = 60, 2.5
 
 
-def fit_fused(examples: Examples, settings: Settings) -> FusedScorer:
+def fit_fused(examples: Examples, settings: Settings) -> FusedClassifier:
     """The papers' model, on the features as they are."""
     model = PairwiseSBELM(settings.n_hidden, guided=False, random_state=settings.seed)
     model.fit(examples.features.values, examples.label)
-    return FusedScorer(model.network_, model.class_counts_, examples.members)
+    return FusedClassifier(model.network_, model.class_counts_, examples.members)
 
 
-def fit_calibrated(
-    examples: Examples, scaling: Scaling, schema: Schema, settings: Settings
-) -> tuple[CalibratedScorer, HeldOut]:
-    """The default model, and its out-of-fold scores on real and synthetic units."""
+def fit_broad(
+    examples: Examples, schema: Schema, settings: Settings
+) -> tuple[BroadClassifier, np.ndarray]:
+    """The broad models, and their probabilities for each example with its fold held out."""
+    scaling = Scaling.fit(examples.features, examples.label, schema)
     features, present, fold = examples.features, examples.members[examples.label], examples.fold
     rng = np.random.default_rng(settings.seed)
-    with_heads = scaling.is_power.any()
-    if with_heads and settings.synthetic_compounds:
+    has_powers = scaling.is_power.any()
+    if has_powers and settings.synthetic_compounds:
         mixed, faults, folds = synthesise(examples, schema, settings.synthetic_compounds, rng)
         features = Features.concatenate([features, mixed])
         present, fold = np.vstack([present, faults]), np.r_[fold, folds]
     standardised = scaling.standardise(features)
 
     combinations = Combinations.of(examples.members)
-    presence = head_logits = None
-    if with_heads:
-        presence, head_logits = _fit_presence(
+    presence = presence_logits = None
+    if has_powers:
+        presence, presence_logits = _fit_presence(
             standardised, present, fold, scaling.is_power, settings
         )
-        combinations = combinations.penalised(head_logits[: len(examples.label)])
+        combinations = combinations.penalised(presence_logits[: len(examples.label)])
     pairwise, pair_logits = _fit_pairwise(standardised, examples, fold, schema, settings)
-    recording = np.r_[examples.recording, np.full(len(fold) - len(examples.fold), -1)]
-    scores = combinations.probabilities(pair_logits, head_logits).astype(np.float32)
-    # Synthetic compounds help to tune the thresholds, but only as often as the prior expects them.
-    # With more, the thresholds would sink until they had cancelled the prior penalty.
-    believed = rng.random(len(present)) < np.exp(-combinations.penalty_of(present))
-    stand_ins = np.flatnonzero((recording < 0) & (present.sum(axis=1) > 1) & believed)
-    # Nor may they outnumber the real units, or rejecting a healthy one would cost nothing.
-    stand_ins = rng.permutation(stand_ins)[: examples.recording.max() + 1]
-    fair = np.r_[np.flatnonzero(recording >= 0), stand_ins]
-    scorer = CalibratedScorer(scaling, combinations, pairwise, presence)
-    return scorer, HeldOut(scores[fair], present[fair], recording[fair])
+    held_out = combinations.probabilities(pair_logits, presence_logits)[: len(examples.label)]
+    return BroadClassifier(scaling, combinations, pairwise, presence), held_out
 
 
 def _fit_presence(
@@ -76,8 +68,8 @@ def _fit_presence(
     projection, scores = _project(standardised, present, fold, is_power, _PRESENCE_SHRINKAGE)
 
     def fit(rows: np.ndarray) -> tuple[Network, ...]:
-        head = SBELMClassifier(settings.n_hidden, direct_links=True, random_state=settings.seed)
-        return tuple(head.fit(scores[rows], fault[rows]).network_ for fault in present.T)
+        model = SBELMClassifier(settings.n_hidden, direct_links=True, random_state=settings.seed)
+        return tuple(model.fit(scores[rows], fault[rows]).network_ for fault in present.T)
 
     return _ensemble(projection, scores, fold, fit)
 

@@ -21,7 +21,7 @@ class Scaling:
     is_power: np.ndarray
     channel: np.ndarray
     levels: np.ndarray
-    """The column of each channel's noise level, by which its other powers are divided."""
+    """The column of each channel's noise level, by which its powers are divided."""
     typical_rpm: float
     """NaN where speeds are unknown."""
     slope: np.ndarray
@@ -60,27 +60,13 @@ class Scaling:
 
     def standardise(self, features: Features) -> np.ndarray:
         """(rows, features) in healthy standard deviations."""
-        relative = np.log(np.maximum(features.values / self._reference(features), self._faintest()))
+        powers, faintest = features.values, 1e-36
+        if len(self.levels):  # fainter than this against the noise, a power is rounding error
+            powers = powers / np.maximum(powers[:, self.levels], 1e-36)[:, self.channel]
+            faintest = 1e-10
+        relative = np.log(np.maximum(powers, faintest))
         values = np.where(self.is_power, relative, np.arcsinh(features.values))
         return (values - self._speed(features) * self.slope - self.centre) / self.spread
-
-    def restore(self, standardised: np.ndarray, features: Features) -> np.ndarray:
-        """The inverse of `standardise`, at the speed and the noise level of these rows."""
-        values = standardised * self.spread + self.centre + self._speed(features) * self.slope
-        return np.where(self.is_power, np.exp(values) * self._reference(features), np.sinh(values))
-
-    def _reference(self, features: Features) -> np.ndarray:
-        if not len(self.levels):
-            return np.ones_like(features.values)
-        reference = np.maximum(features.values[:, self.levels], 1e-36)[:, self.channel]
-        reference[:, self.levels] = 1
-        return reference
-
-    def _faintest(self) -> np.ndarray:
-        """Fainter than this, a power is rounding noise. The levels themselves carry a unit."""
-        faintest = np.full(len(self.is_power), 1e-10 if len(self.levels) else 1e-36, np.float32)
-        faintest[self.levels] = 1e-36
-        return faintest
 
     def _speed(self, features: Features) -> np.ndarray:
         ratio = (features.rpm[:, None] + 1) / np.float32(self.typical_rpm + 1)

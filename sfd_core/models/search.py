@@ -1,6 +1,6 @@
 """The measure by which the 2015 paper chooses its wavelet and level."""
 
-from sfd_core.models.examples import NEVER_HELD_OUT, Examples
+from sfd_core.features.examples import NEVER_HELD_OUT, Examples
 from sfd_core.models.sbelm.classifier import SBELMClassifier
 from sfd_core.settings import Settings
 

@@ -1,8 +1,7 @@
-"""Frozen dataclasses as JSON, in a form that survives renaming.
+"""Frozen dataclasses as JSON: each is its class's tag, and its fields by name.
 
-An object is stored as its class's tag and the list of its field values. So classes and fields may
-be renamed or moved freely. What must stay is the tag and the order of the fields: add a new field
-last, with a default.
+So a class may be renamed or moved, and may gain a field that has a default. Any other change needs
+a new format, and a migration like `format2.py`.
 """
 
 import json
@@ -39,7 +38,7 @@ def encode(value: Any, arrays: Arrays | None = None) -> Any:
     if isinstance(value, tuple | list):
         return [encode(each, arrays) for each in value]
     if tag := _TAGS.get(type(value)):
-        return {tag: [encode(getattr(value, field.name), arrays) for field in fields(value)]}
+        return {tag: {f.name: encode(getattr(value, f.name), arrays) for f in fields(value)}}
     return value.item() if isinstance(value, np.generic) else value
 
 
@@ -52,8 +51,9 @@ def decode(tree: Any, arrays: Arrays | None = None) -> Any:
     ((tag, content),) = tree.items()
     if tag == "$array":
         return (arrays or {})[content]
-    values = decode(content, arrays)
-    return dict(values) if tag == "$dict" else _CLASSES[tag](*values)
+    if tag == "$dict":
+        return dict(decode(content, arrays))
+    return _CLASSES[tag](**{name: decode(value, arrays) for name, value in content.items()})
 
 
 def to_json(value: Any) -> str:

@@ -1,4 +1,4 @@
-"""From format 1 of models and feature tables to the tree that `codec.decode` reads.
+"""From format 1 of models and feature tables to format 2.
 
 Format 1 stored each object by its field names, and had the speed as feature 0. That feature never
 had any weight, so it is dropped from every array that has an entry for each feature.
@@ -49,7 +49,6 @@ def model(old: Tree, arrays: Arrays) -> Tree:
     ranges = [*map(healthy_range, baseline["ranges"])]
     levels = array(scope["level_columns"]) - 1, scope["quietest"], scope["loudest"]
     ambiguity = array(scope["rivalry_columns"]) - 1, scope["rivalry"]
-    deviation_limit = 1.0 if settings["healthy_baseline"] else math.inf
     return {
         "diagnoser": [
             _settings(settings),
@@ -58,7 +57,7 @@ def model(old: Tree, arrays: Arrays) -> Tree:
             scorer(old["scorer"]),
             {"baseline": [scaling(baseline["scaling"]), ranges, baseline["typical"]]},
             {"scope": [*_speeds(scope), *levels, *ambiguity]},
-            {"thresholds": [*_values(old["tuned"], "values curves"), deviation_limit]},
+            {"thresholds": _values(old["tuned"], "values curves")},
             held and {"held out": _values(held, "scores present recording")},
             old["seen"],
             old["notes"],
@@ -79,10 +78,8 @@ def extractor(old: Tree) -> Tree:
     speed = {"speed plan": _values(old, "rpm_range guessed")} if old["follows_shaft"] else None
     drivetrain = {"drivetrain": [[{"gear pair": pair} for pair in old["gear_pairs"]]]}
     analysis = _values(old, "families window wavelet level")
-    removes_hum, removes_knock = False, "floor" in old["families"]
-    return {
-        "extractor": [{"signal": signal}, *analysis, speed, drivetrain, removes_hum, removes_knock]
-    }
+    cleans = "floor" in old["families"]
+    return {"extractor": [{"signal": signal}, *analysis, speed, drivetrain, cleans, cleans]}
 
 
 def packed_features(old: np.ndarray, n_features: int) -> np.ndarray:

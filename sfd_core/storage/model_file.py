@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from sfd_core.errors import ForeignModelError, ModelError, SettingsError
-from sfd_core.storage import format1
+from sfd_core.storage import format1, format2
 from sfd_core.storage.codec import Arrays, decode, encode
 from sfd_core.storage.files import write_atomically
 
-FORMAT = 2
+FORMAT = 3
 MAX_BYTES = 2**30
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RuntimeError)
 """What building or running a model raises when its file holds the wrong things."""
@@ -26,7 +26,7 @@ def identify(model: Any) -> str:
 
 
 def write(path: str | Path, model: Any, model_id: str) -> None:
-    """A model that came from a file of an older format keeps the id that it had there."""
+    """The id is stored if it is not the digest: for a model of an older format, or with limits."""
     members = _pack(model)
     if _digest(members) != model_id:
         members = _pack(model, id=model_id)
@@ -43,6 +43,7 @@ def read(path: str | Path) -> tuple[Any, str]:
         if version > FORMAT:
             raise SettingsError(f"it has format {version}; upgrade sfd to open it")
         tree = format1.model(header["model"], members) if version == 1 else header["model"]
+        tree = format2.model(tree, members) if version <= 2 else tree
         return decode(tree, members), str(header.get("id") or _digest(members))
     except OSError as error:
         raise ModelError(f"{path}: the model cannot be read ({error.strerror})") from None

@@ -100,10 +100,11 @@ def _drift(
     deviations = pd.Series([entry.deviation for entry in healthy], dtype=float).dropna()
     if len(deviations) < FEWEST_RECENT:
         return dg.AssetCheckResult(passed=True, metadata={"recordings": len(deviations)})
-    median, limit = float(deviations.median()), (champion.typical_deviation + 1) / 2
+    typical = champion.inspector.spectrum.typical
+    median, limit = float(deviations.median()), (typical + 1) / 2
     levels = {
         "median_deviation": median,
-        "in_training": champion.typical_deviation,
+        "in_training": typical,
         "warns_above": limit,
     }
     metadata = {"recordings": len(deviations), **rounded(levels)}

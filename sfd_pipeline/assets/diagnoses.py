@@ -15,6 +15,7 @@ from sfd_pipeline.orchestration.reader import DatasetReader
 from sfd_pipeline.orchestration.versions import CODE_VERSION, judged_by
 from sfd_pipeline.store.entry import Entry, findings_text, levels_text
 from sfd_pipeline.store.fingerprints import unlabelled_fingerprint
+from sfd_pipeline.store.limits import with_limits_in_force
 from sfd_pipeline.store.record import Record
 from sfd_pipeline.store.verdicts import on_record, verdicts
 from sfd_pipeline.tracking.lookup import champions
@@ -42,13 +43,14 @@ def diagnoses(
     store, registry = run.store, run.registry
     source, version = champions(store.home).get(store.name), registry.champion()
     registry.mark_champion()  # the alias may have been moved in MLflow
+    judge = judged_by(source, str(reader.dataset.setup.limits))
     metadata: dict[str, Any] = {"verdicts": "none: there is no champion"}
     if version:
-        model, recordings = registry.load(version), reader.unlabelled()
+        model, recordings = with_limits_in_force(registry.load(version), store), reader.unlabelled()
         record = Record(store.path)
         known = on_record(recordings, (entry for _, entry in record.of_dataset(model.model_id)))
-        # What is on record may be from a version of sfd that judged otherwise with this model.
-        again = judged_by(source) != store.state().get("diagnosed_by")
+        # What is on record may be from a version of sfd that judged otherwise, or other limits.
+        again = judge != store.state().get("diagnosed_by")
         waiting = recordings.loc[[again or entry is None for entry in known]]
         judged = verdicts(model, reader.features(waiting, model)) if len(waiting) else []
         entries = {entry.file: entry for entry in known if entry}
@@ -67,9 +69,7 @@ def diagnoses(
             "all_files_page": dg.MetadataValue.path(page),
             "path": dg.MetadataValue.path(record.path),
         }
-    store.update_state(
-        diagnosed=unlabelled_fingerprint(reader.survey), diagnosed_by=judged_by(source)
-    )
+    store.update_state(diagnosed=unlabelled_fingerprint(reader.survey), diagnosed_by=judge)
     return dg.MaterializeResult(metadata=metadata)
 
 

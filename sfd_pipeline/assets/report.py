@@ -7,10 +7,9 @@ import pandas as pd
 
 from sfd_core.diagnoser import Diagnoser
 from sfd_core.errors import ModelError
-from sfd_core.evaluation.evaluate import evaluate
+from sfd_core.evaluation.evaluate import Evaluation, evaluate
 from sfd_core.evaluation.reports.figures import key_figures
 from sfd_core.evaluation.reports.report import render_report
-from sfd_core.evaluation.results import Evaluation
 from sfd_core.features.table import FeatureTable
 from sfd_core.storage.files import write_atomically
 from sfd_pipeline.assets.decision import decide
@@ -50,8 +49,7 @@ def evaluation_report(
 
     def contestant(each: Diagnoser, recordings: pd.DataFrame) -> Evaluation:
         """Fixed limits are the user's rule, so a change to them must not decide the contest."""
-        spec = replace(each.extractor.spec, setup=replace(each.extractor.spec.setup, limits=None))
-        return judge(replace(each, extractor=replace(each.extractor, spec=spec)), recordings)
+        return judge(each.with_limits(None), recordings)
 
     with stage(reader.progress, "Evaluating"):
         evaluation = evaluate(model, test_split)

@@ -31,6 +31,7 @@ class Content:
     """Two: of all unlabelled recordings, and of those that are not half written."""
     half_written: dict[str, str]
     """Their labels, by file."""
+    limits: str = ""
 
     @classmethod
     def of(cls, folder: Path, cache: Cache) -> Content:
@@ -47,6 +48,7 @@ class Content:
             problems_fingerprint(dataset, recordings),
             [unlabelled_fingerprint(each) for each in (recordings, recordings.drop(young.index))],
             dict(zip(young["file"], young["faults"], strict=True)),
+            str(dataset.setup.limits),
         )
 
 

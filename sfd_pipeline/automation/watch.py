@@ -34,8 +34,8 @@ def next_run(
         answers.append(_request(instance, store, "retrain", wanted, attempts))
     # The champion goes on judging while a training is held up.
     new_files = champion and state.get("diagnosed") not in content.unlabelled
-    if new_files or judged_by(champion) != state.get("diagnosed_by"):
-        wanted = cache_key(content.unlabelled[0], champion)[:16]
+    if new_files or judged_by(champion, content.limits) != state.get("diagnosed_by"):
+        wanted = cache_key(content.unlabelled[0], champion, content.limits)[:16]
         answers.append(_request(instance, store, "diagnose", wanted, attempts))
     answers.append(dg.SkipReason("Nothing has changed since the last run."))
     return next((answer for answer in answers if isinstance(answer, dg.RunRequest)), answers[0])

@@ -104,13 +104,18 @@ def _add_to_record(record: Record, judged: Judged) -> bool:
 
 
 def _details(row: dict[str, Any]) -> str:
+    from sfd_core.decision.verdict import Reason
     from sfd_pipeline.store.entry import findings_text, levels_text
 
     if row["verdict"] in ("pass", "faults"):
-        # The reason's first clause only repeats the verdict, unless it says when a fault shows.
-        first, *remarks = row["reason"].split("; ")
-        faults = " + ".join(f"{name} ({row['probabilities'][name]:.2f})" for name in row["faults"])
-        told = [first if ", from " in first else faults, findings_text(row["findings"]), *remarks]
+        reasons = [Reason(**each) for each in row["reasons"]]
+        faults = " + ".join(
+            f"{each.subject} ({row['probabilities'][each.subject]:.2f}) {each.when}".strip()
+            for each in reasons
+            if each.cause == "fault"
+        )
+        remarks = [str(each) for each in reasons if each.cause not in ("fault", "healthy")]
+        told = [faults, findings_text(row["findings"]), *remarks]
     else:
         told = [row["reason"]]  # it names the findings too
     parts = [

@@ -36,7 +36,7 @@ def command(args: Namespace) -> int:
     from sfd_pipeline.store.training import Training
 
     options = {name: vars(args)[name] for name in _OPTIONS if vars(args)[name] is not None}
-    for_papers = not settings_from(options).calibrated
+    for_papers = settings_from(options).follows_papers
     config = options | {"default_options": args.default_options}
     check_target(args.export, suffix=".sfd", header="PK")
     home = Home.resolve(args.home)

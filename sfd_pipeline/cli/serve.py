@@ -103,7 +103,9 @@ def _open_bench(args: Namespace) -> Bench:
             store.ensure_folder()
             name = store.name
     place = home.place(name)
-    model = ServiceModel(home, place / _FOLDER, locate, may_resume=follows)
+    # A file or a URI keeps the limits that it was saved with.
+    policy = home.in_its_folder(name) if follows or args.model.isdecimal() else None
+    model = ServiceModel(home, place / _FOLDER, locate, policy, may_resume=follows)
     model.in_use.model.extractor.curves  # noqa: B018 (compiles the kernels before a unit waits)
     record = Record(place)
     record.add([])  # a record that cannot be written is reported now

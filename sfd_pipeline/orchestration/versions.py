@@ -7,6 +7,6 @@ from sfd_core.storage import model_file
 CODE_VERSION = f"{__version__}-features{table.FORMAT}-model{model_file.FORMAT}"
 
 
-def judged_by(champion: str | None) -> str | None:
-    """What a verdict depends on besides its recording: the champion, if any, and this code."""
-    return champion and f"{champion} {CODE_VERSION}"
+def judged_by(champion: str | None, limits: str) -> str | None:
+    """What a verdict depends on besides its recording: any champion, its limits, and this code."""
+    return champion and f"{champion} {limits} {CODE_VERSION}"

@@ -52,7 +52,7 @@ class About(BaseModel):
 class Health(BaseModel):
     model_id: str
     dataset: str
-    warning: str = Field(description="Why the model may not be the champion; else empty.")
+    warning: str = Field(description="Why the model or its limits may be out of date; else empty.")
 
 
 class Refusal(BaseModel):

@@ -7,6 +7,7 @@ from typing import Any
 
 from sfd_core.data.dataset.sources import Source, find_recordings
 from sfd_core.data.hashing import file_hash
+from sfd_core.data.machine_keys import Limits
 from sfd_core.errors import SfdError
 from sfd_pipeline.judging import judge_file
 from sfd_pipeline.service.model import ServiceModel
@@ -34,7 +35,7 @@ class Bench:
 
     def judge(self, source: Source, name: str) -> tuple[Recorded, dict[str, Any]]:
         """The verdict as it is on record, and its line. No verdict is given unrecorded."""
-        judged = judge_file(self.model.in_use.model, source)
+        judged = judge_file(self.model.current(), source)
         entry = judged.entry(name, "serve")
         number = self.record.add([entry])
         try:
@@ -50,6 +51,8 @@ class Bench:
         if not (entry := self.record.get(number)):
             raise SfdError(f"There is no verdict {number} on record.")
         model = self.model.by_id(entry.model_id)
+        if entry.limits is not None:
+            model = model.with_limits(Limits(**entry.limits))
         source = self._recording(number, entry)._replace(
             rpm=entry.rpm,
             sample_rate=entry.sample_rate,
@@ -65,7 +68,7 @@ class Bench:
     def trend(self, unit: str) -> str:
         from sfd_pipeline.trends import read_trends, trend_page
 
-        model = self.model.in_use.model
+        model = self.model.current()
         folder = self.folder if self.folder and self.folder.is_dir() else None
         return trend_page(read_trends(self.home, self.record, folder, model, unit), model, unit)
 

@@ -3,14 +3,16 @@
 import logging
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from sfd_core.diagnoser import Diagnoser
-from sfd_core.errors import ModelError
+from sfd_core.errors import ModelError, SfdError
 from sfd_core.storage.files import write_atomically
 from sfd_pipeline.errors import user_message
-from sfd_pipeline.store.home import Home
+from sfd_pipeline.store.home import DatasetStore, Home
+from sfd_pipeline.store.limits import with_limits_in_force
 from sfd_pipeline.tracking.lookup import load_model
 
 _LOOK_SECONDS = 1.0
@@ -27,16 +29,22 @@ class ServiceModel:
     """`locate` gives the file or URI of the model that should be in use now.
 
     A copy of each model is kept in `folder`: for the evidence behind its verdicts, and, with
-    `may_resume`, to start from when MLflow is away.
+    `may_resume`, to start from when MLflow is away. `store` gives the fixed limits.
     """
 
     def __init__(
-        self, home: Home, folder: Path, locate: Callable[[], str], *, may_resume: bool
+        self,
+        home: Home,
+        folder: Path,
+        locate: Callable[[], str],
+        store: DatasetStore | None,
+        *,
+        may_resume: bool,
     ) -> None:
         self._home, self._folder, self._locate = home, folder, locate
-        self._may_resume = may_resume
-        self.trouble = ""
-        """Why the model in use may not be the champion; empty if it is."""
+        self._store, self._may_resume = store, may_resume
+        self._no_champion = self._no_limits = ""
+        self._turn = threading.Lock()
         try:
             self._take(locate())
         except Exception as error:
@@ -44,6 +52,26 @@ class ServiceModel:
                 raise
             self.in_use = InUse(Diagnoser.load(last_champion(folder)), "")
             self._note(error)
+        self.current()
+
+    @property
+    def trouble(self) -> str:
+        """Why the model in use may not be the champion, or its limits not those in force."""
+        return f"{self._no_champion} {self._no_limits}".strip()
+
+    def current(self) -> Diagnoser:
+        """The model for the next verdict. A mistake in dataset.toml leaves it its last limits."""
+        with self._turn:
+            model, source = self.in_use
+            try:
+                fresh, self._no_limits = with_limits_in_force(model, self._store), ""
+            except (SfdError, OSError) as error:
+                fresh, self._no_limits = model, f"Earlier limits are in use. {error}."
+            if fresh.limits != model.limits:
+                self.in_use = InUse(fresh, source)
+                with suppress(OSError):  # a full disk must not bring the old limits back
+                    self._keep(fresh)
+            return self.in_use.model
 
     def follow(self, stop: threading.Event) -> None:
         """Until `stop`, take over each new champion. No verdict waits for this."""
@@ -52,9 +80,10 @@ class ServiceModel:
                 if (source := self._locate()) != self.in_use.source:
                     self._take(source)
                     _log.warning("Now judging with model %s.", self.in_use.model.model_id)
-                self.trouble = ""
+                self._no_champion = ""
             except Exception as error:  # whatever befalls MLflow, the bench goes on
                 self._note(error)
+            self.current()
 
     def by_id(self, model_id: str) -> Diagnoser:
         if (model := self.in_use.model).model_id == model_id:
@@ -67,19 +96,22 @@ class ServiceModel:
         return Diagnoser.load(path)
 
     def _take(self, source: str) -> None:
-        model = load_model(self._home, source)
+        self._keep(model := load_model(self._home, source))
+        with self._turn:
+            self.in_use = InUse(model, source)
+
+    def _keep(self, model: Diagnoser) -> None:
         model.save(copy := self._folder / "models" / f"{model.model_id}.sfd")
         if self._may_resume:
             with write_atomically(last_champion(self._folder)) as draft:
                 draft.write_bytes(copy.read_bytes())
-        self.in_use = InUse(model, source)
 
     def _note(self, error: Exception) -> None:
         cause = user_message(error) or type(error).__name__
         trouble = f"The last known champion is in use. {cause}"
-        if trouble != self.trouble:
+        if trouble != self._no_champion:
             _log.warning("%s", trouble)
-        self.trouble = trouble
+        self._no_champion = trouble
 
 
 def last_champion(folder: Path) -> Path:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 if TYPE_CHECKING:
     from sfd_core.decision.verdict import Diagnosis
+    from sfd_core.diagnoser import Diagnoser
 
 type Origin = Literal["dataset", "diagnose", "serve"]
 """Who asked for a verdict: the asset `diagnoses`, `sfd diagnose` or `sfd serve`."""
@@ -13,7 +14,7 @@ type Origin = Literal["dataset", "diagnose", "serve"]
 
 @dataclass(frozen=True)
 class Entry:
-    """A row of the record. Those of format 1 end with `deviation`."""
+    """A row of the record. Those of format 1 end with `deviation`, and of 2 with `origin`."""
 
     file: str
     sha256: str
@@ -38,20 +39,26 @@ class Entry:
     """When it was recorded, if that is known, in ISO 8601."""
     conditions: dict[str, str] = field(default_factory=dict)
     origin: Origin = "dataset"
+    checks: list[dict[str, Any]] = field(default_factory=list)
+    limits: dict[str, Any] | None = None
+    """The fixed limits that applied, as in dataset.toml; None if that is not on record."""
 
     @classmethod
-    def of(cls, diagnosis: Diagnosis, **about: Any) -> Self:
+    def of(cls, diagnosis: Diagnosis, model: Diagnoser, **about: Any) -> Self:
         """A verdict that was given just now. `about` has the fields that a diagnosis lacks."""
         found = asdict(diagnosis)
-        del found["speed_source"]
+        del found["speed_source"], found["reasons"]
         found |= {"faults": "+".join(diagnosis.faults), "measured_rpm": found.pop("rpm")}
-        return cls(**found, **about, time=datetime.now(UTC))
+        limits = {k: v for k, v in asdict(model.limits).items() if v} if model.limits else {}
+        return cls(**found, **about, model_id=model.model_id, limits=limits, time=datetime.now(UTC))
 
     def repeats(self, earlier: Entry | None) -> bool:
-        """Whether it gives the verdict, the faults and the levels of an earlier one."""
-        return earlier is not None and all(
-            getattr(self, name) == getattr(earlier, name)
-            for name in ("verdict", "faults", "levels")
+        """Whether it says what an earlier one does, under the same limits."""
+        names = "verdict", "faults", "levels"
+        return (
+            earlier is not None
+            and all(getattr(self, name) == getattr(earlier, name) for name in names)
+            and self.limits == (earlier.limits or {})
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -77,10 +84,13 @@ def levels_text(levels: list[dict[str, Any]]) -> str:
 
 
 def flat(row: dict[str, Any]) -> dict[str, Any]:
-    """A verdict as the cells of one table row, with a column for each probability and level."""
+    """A verdict as one table row, with a column for each probability, level and check."""
     cells: dict[str, Any] = row | {"findings": findings_text(row["findings"])}
     cells |= {f"p({fault})": p for fault, p in cells.pop("probabilities").items()}
     cells |= {f"condition({name})": text for name, text in cells.pop("conditions", {}).items()}
+    checks, _, _ = (cells.pop(key, None) for key in ("checks", "reasons", "limits"))
     for each in cells.pop("levels"):
         cells |= {f"{key}({each['channel']})": v for key, v in each.items() if key != "channel"}
+    for each in checks or ():
+        cells |= {f"{key}({each['name']})": each[key] for key in ("value", "limit")}
     return cells

@@ -1,5 +1,6 @@
 """Digests of a data set's content, which tell a change that matters from one that does not."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -12,7 +13,7 @@ from sfd_core.data.dataset.table import Dataset
 def training_fingerprint(dataset: Dataset, recordings: pd.DataFrame) -> str:
     """Changes when a training could come out differently; `recordings` is the survey."""
     usable = recordings[(recordings["faults"] != "") & (recordings["problem"] == "")]
-    return cache_key(dataset.setup, _fingerprint(usable))[:16]
+    return cache_key(replace(dataset.setup, limits=None), _fingerprint(usable))[:16]
 
 
 def problems_fingerprint(dataset: Dataset, recordings: pd.DataFrame) -> str:

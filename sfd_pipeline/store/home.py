@@ -6,14 +6,14 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from filelock import AcquireReturnProxy, FileLock
 
 from sfd_core.data.cache import Cache, Progress
 from sfd_core.errors import DatasetError, SfdError
 from sfd_pipeline.store.documents import read_document, write_document
-from sfd_pipeline.store.identity import lies_in, name_for, recognise
+from sfd_pipeline.store.identity import KnownRecording, lies_in, name_for, recognise
 from sfd_pipeline.store.relocation import relocate
 
 if TYPE_CHECKING:
@@ -24,12 +24,6 @@ DEMOS = (DEMO, PAPERS_DEMO)
 """The simulated data sets in a home. Each lies in the folder of its name."""
 NO_DATASET = "bench"
 """The name under which the verdicts of a model from elsewhere are recorded."""
-
-
-class KnownRecording(NamedTuple):
-    file: str
-    sha256: str
-    signal_id: str
 
 
 @dataclass(frozen=True)
@@ -86,7 +80,8 @@ class Home:
             return DatasetStore(self, folder, folder.name)
         stores = [store for store in self.datasets() if store.name not in DEMOS]
         taken = {store.name for store in stores}
-        return recognise(stores, folder) or DatasetStore(self, folder, name_for(folder, taken))
+        known = recognise(stores, folder)
+        return DatasetStore(self, folder, known.name if known else name_for(folder, taken))
 
     def is_demo(self, folder: Path) -> bool:
         return folder.parent == self.path and folder.name in DEMOS
@@ -103,6 +98,11 @@ class Home:
 
     def named(self, name: str) -> DatasetStore | None:
         return next((store for store in self.datasets() if store.name == name), None)
+
+    def in_its_folder(self, name: str) -> DatasetStore | None:
+        """The data set of this name, unless another has been run in its folder since."""
+        latest = {store.folder: store for store in self.datasets()}
+        return next((store for store in latest.values() if store.name == name), None)
 
     def place(self, name: str) -> Path:
         """The folder of what is kept about a data set."""
@@ -145,6 +145,10 @@ class DatasetStore:
     @property
     def path(self) -> Path:
         return self.home.place(self.name)
+
+    @property
+    def cache(self) -> Cache:
+        return self.home.cache
 
     def ensure_folder(self, progress: Progress | None = None) -> None:
         """Write the demo if it is wanted and not there; refuse a folder that cannot be used."""

@@ -18,8 +18,10 @@ from sfd_core.data.decoding import spelling_key
 from sfd_pipeline.store.entry import Entry
 
 _FILE, _FORMAT_1_FILE = "diagnoses-v2.db", "diagnoses-v1.parquet"
+FORMAT = 3
+"""Kept as SQLite's `user_version`, which format 2 left at 0. Format 3 only adds two columns."""
 _COLUMNS = [field.name for field in fields(Entry)]
-_AS_JSON = {"probabilities", "findings", "levels", "conditions"}
+_AS_JSON = {"probabilities", "findings", "levels", "conditions", "checks", "limits"}
 _SHORTEST_HASH = 8  # fewer digits could as well be part of a serial number
 _AT_THE_BENCH = "origin != 'dataset'"
 _log = logging.getLogger(__name__)
@@ -34,8 +36,9 @@ _SCHEMA = (
     "CREATE INDEX by_time ON verdicts (time, unit_key, sha256, verdict, origin) "
     f"WHERE {_AT_THE_BENCH}",
 )
-# Records of release 0.2.0 get this one with their next verdict.
 _IN_ORDER = f"CREATE INDEX IF NOT EXISTS in_order ON verdicts (id) WHERE {_AT_THE_BENCH}"
+_FINISH = _IN_ORDER, f"PRAGMA user_version = {FORMAT}"
+_FROM_FORMAT_2 = "ALTER TABLE verdicts ADD checks", "ALTER TABLE verdicts ADD limits", *_FINISH
 
 
 class Record:
@@ -58,7 +61,10 @@ class Record:
             self._create()
             opened = self.path.stat()
             with closing(self._connect()) as connection, connection:
-                connection.execute(_IN_ORDER)
+                connection.execute("BEGIN IMMEDIATE")
+                if connection.execute("PRAGMA user_version").fetchone()[0] < FORMAT:
+                    for statement in _FROM_FORMAT_2:
+                        connection.execute(statement)
                 _insert(connection, entries)
                 number = connection.execute("SELECT last_insert_rowid()").fetchone()[0]
             if not (self.path.exists() and os.path.samestat(opened, self.path.stat())):
@@ -102,8 +108,7 @@ class Record:
         return dict(self._query(query, [_stored(start)]))
 
     def _select(self, clauses: str, values: Any) -> Iterator[tuple[int, Entry]]:
-        query = f"SELECT id, {', '.join(_COLUMNS)} FROM verdicts {clauses}"
-        for number, *row in self._query(query, values):
+        for number, _, _, *row in self._query(f"SELECT * FROM verdicts {clauses}", values):
             yield number, _entry(row)
 
     def _query(self, query: str, values: Any) -> Iterator[Any]:
@@ -132,7 +137,7 @@ class Record:
             unfinished.unlink(missing_ok=True)
             with closing(sqlite3.connect(unfinished)) as connection:
                 with connection:
-                    connection.executescript(";".join(["BEGIN", *_SCHEMA]))
+                    connection.executescript(";".join(["BEGIN", *_SCHEMA, *_FINISH]))
                     _insert(connection, _format_1(self.path.with_name(_FORMAT_1_FILE)))
                 connection.execute("PRAGMA journal_mode = WAL")  # readers never hold up a verdict
             self._set_old_log_aside()
@@ -173,7 +178,9 @@ def _stored(value: Any) -> Any:
 
 
 def _entry(row: Sequence[Any]) -> Entry:
-    found = {n: json.loads(v) if n in _AS_JSON else v for n, v in zip(_COLUMNS, row, strict=True)}
+    """A row of format 2 is shorter, or ends in NULLs if its record has been written to since."""
+    cells = zip(_COLUMNS, row, strict=False)
+    found = {n: json.loads(v) if n in _AS_JSON else v for n, v in cells if v or n not in _AS_JSON}
     return Entry(time=datetime.fromisoformat(found.pop("time")), **found)
 
 

@@ -17,7 +17,7 @@ def verdicts(diagnoser: Diagnoser, table: FeatureTable) -> list[Entry]:
     found = [*diagnoser.diagnose_table(table), *map(Diagnosis.invalid, table.rejected["problem"])]
     rows = _rows(table.surveyed, [*_KEY, "time"])
     return [
-        Entry.of(diagnosis, model_id=diagnoser.model_id, recorded=row.pop("time") or "", **row)
+        Entry.of(diagnosis, diagnoser, recorded=row.pop("time") or "", **row)
         for diagnosis, row in zip(found, rows, strict=True)
     ]
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from sfd_core.data.labels.names import NORMAL, look_alike, parse_faults
 from sfd_core.diagnoser import Diagnoser
-from sfd_core.evaluation.results import Evaluation
+from sfd_core.evaluation.evaluate import Evaluation
 from sfd_pipeline.store.documents import read_document, write_document
 
 ENOUGH_RECORDINGS = 10

@@ -3,7 +3,7 @@
 import math
 
 from sfd_core.diagnoser import Diagnoser
-from sfd_core.evaluation.results import Evaluation
+from sfd_core.evaluation.evaluate import Evaluation
 
 LEAST_INFORMEDNESS = 0.2
 """Guessing gives 0 and a perfect model 1; on a small test set, luck alone gives about this much."""
@@ -18,7 +18,7 @@ def quality_warning(evaluation: Evaluation) -> str:
         return folds.warning
     rejects = evaluation.false_rejects()
     if rejects.units >= FEWEST_HEALTHY_UNITS and rejects.value > 0.5:
-        limits = evaluation.diagnoser.extractor.spec.setup.limits
+        limits = evaluation.diagnoser.limits
         cause = "the alarm limits in dataset.toml, and the labels" if limits else "the labels"
         return f"The model rejects {rejects.value:.0%} of the healthy units. Check {cause}."
     if _informedness(evaluation) < LEAST_INFORMEDNESS:

@@ -97,7 +97,7 @@ def test_swapped_cables_are_named(any_model, new_units):
     healthy, faulty = (changed(new_units(faults)[0], swap, None) for faults in ((), ("crack",)))
     assert "look swapped" in any_model.diagnose(healthy).reason
     # Only today's models know how the channels differ on each kind of faulty unit.
-    assert ("look swapped" in any_model.diagnose(faulty).reason) or any_model.baseline
+    assert ("look swapped" in any_model.diagnose(faulty).reason) or not any_model.scope.floors.size
 
 
 def test_too_light_a_load_hides_no_fault(any_model, new_units):

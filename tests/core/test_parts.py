@@ -91,8 +91,8 @@ def test_a_model_of_healthy_units_says_what_it_cannot_know(day_one, tmp_path):
 def test_labels_find_their_parts_and_an_untaught_fault_keeps_its_own(fit):
     model = fit("outer_race", stated=False)
     leans_on = {
-        h.label: model.scorer.inspector.detectors[h.detectors[0]].part
-        for h in model.scorer.heads
+        h.name: model.inspector.parts.detectors[h.detectors[0]].part
+        for h in model.labeller.labels
         if h.detectors
     }
     assert all(leans_on[fault] == FAULTS[fault] for fault in ("chip", "crack", "unbalance"))
@@ -184,7 +184,7 @@ def test_a_weak_mesh_means_too_light_a_load_and_no_wear_elsewhere(taught, weak):
     features, schema = taught.extractor.extract(taught.prepare(unit())), taught.extractor.schema
     assert taught.judge(features).verdict == "pass"
     for stage in weak:
-        features.values[:, schema.indicators(f"stage{stage}.wear")] /= 10
+        features.values[:, [each.part == f"stage{stage}.wear" for each in schema]] /= 10
     found = taught.judge(features)
     assert found.verdict == "invalid" and "check the load" in found.reason
 

@@ -54,10 +54,7 @@ def test_lopsided_sets_neither_reject_the_healthy_nor_ship_the_bad(
 
 def test_a_larger_budget_buys_tighter_limits(learnt, refit):
     strict, loose = (refit(learnt[1], false_reject_budget=share) for share in (0.001, 0.2))
-    limits = [
-        [each.limit + each.lowered_by for each in m.scorer.inspector.detectors]
-        for m in (loose, strict)
-    ]
+    limits = [[each.limit for each in m.inspector.parts.detectors] for m in (loose, strict)]
     assert np.all(np.less_equal(*limits)) and np.any(np.less(*limits))
     assert all(loose.thresholds[fault] <= strict.thresholds[fault] for fault in FAULTS)
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from sfd_core.diagnoser import Diagnoser
+from sfd_core.evaluation.evaluate import Evaluation
 from sfd_core.evaluation.reports.chart import Chart, Series
-from sfd_core.evaluation.results import Evaluation
 
 _CURVES_A_CHART = 3
 

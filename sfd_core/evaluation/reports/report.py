@@ -8,9 +8,9 @@ from subprocess import list2cmdline
 import pandas as pd
 
 from sfd_core.evaluation import breakdowns, workings
+from sfd_core.evaluation.evaluate import Evaluation
 from sfd_core.evaluation.reports.figures import calibration_chart, threshold_charts
 from sfd_core.evaluation.reports.pages import render
-from sfd_core.evaluation.results import Evaluation
 from sfd_core.features.table import FeatureTable
 
 MAX_ROWS = 30

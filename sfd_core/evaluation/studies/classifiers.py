@@ -12,8 +12,8 @@ from sfd_core.evaluation.studies.method import Method, measures
 from sfd_core.evaluation.studies.result import StudyResult, mean_series
 from sfd_core.evaluation.studies.stability import measure_preset
 from sfd_core.evaluation.studies.trials import Splits, Trial, Trials
+from sfd_core.features.examples import Examples
 from sfd_core.models.baselines import LEARNERS
-from sfd_core.models.examples import Examples
 from sfd_core.settings import preset
 
 STRATEGIES = {"one against all": False, "pairwise": True}

@@ -8,8 +8,8 @@ from sfd_core.evaluation.reports.chart import Chart
 from sfd_core.evaluation.studies.method import Method
 from sfd_core.evaluation.studies.result import StudyResult, mean_series
 from sfd_core.evaluation.studies.trials import Trial, Trials
+from sfd_core.features.examples import Examples
 from sfd_core.models.baselines import ELM
-from sfd_core.models.examples import Examples
 from sfd_core.models.sbelm.classifier import SBELMClassifier
 
 NODES = range(20, 301, 20)

@@ -95,7 +95,7 @@ class Trials:
         """
         # The 2015 paper's wavelet: one searched for here would have seen other trials' test units.
         settings = preset(preset_name, seed=seed, wavelets=("db4",), levels=(3,))
-        if settings.calibrated:
+        if not settings.follows_papers:
             raise DatasetError("A study follows one of the papers: choose preset psbelm or hmlc.")
         if count is not None and count < 1:
             raise DatasetError(f"A study needs at least one trial, not {count}.")

@@ -8,7 +8,7 @@ from sfd_core.evaluation.reports.chart import Chart
 from sfd_core.evaluation.studies.method import Method
 from sfd_core.evaluation.studies.result import StudyResult, mean_series
 from sfd_core.evaluation.studies.trials import Trial, Trials
-from sfd_core.models.examples import Examples
+from sfd_core.features.examples import Examples
 from sfd_core.models.sbelm.classifier import SBELMClassifier
 
 WAVELETS, LEVELS = ("db3", "db4", "db5"), (3, 4, 5)

@@ -2,22 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Self
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy import fft
 
-from sfd_core import simd
 from sfd_core.drivetrain.parts import BEARING_DAMAGE, Part
-from sfd_core.features.bands import FFT_ROWS, SPARE, band_envelopes
+from sfd_core.features.bands import band_envelopes
 from sfd_core.features.floor import FLOOR_BLOCKS, floor_of
 from sfd_core.features.orders import OrderSpectrum
 from sfd_core.features.schema import Kind
-from sfd_core.features.signal import fade, fast_length, power_of
+from sfd_core.features.signal import TOP, fade, power_of
 from sfd_core.features.speed.angle import COMMON_SHAFT_HZ
-from sfd_core.features.window import TOP, Curve, Window, needs, point_names
+from sfd_core.features.window import Curve, Window, needs, point_names
 from sfd_core.jit import kernel
-from sfd_core.simd import WIDTH
 
 # Which resonance a bearing rings is not known, so every band is tried.
 _BANDS = [(TOP / 56, TOP / 7), *((TOP * i / 7, TOP * (i + 2) / 7) for i in range(6))]
@@ -37,7 +36,7 @@ class EnvelopeSpectra:
     """log(1 + power / floor) of each band and channel, without the shafts' lines."""
 
     level: np.ndarray
-    """(groups, bins, WIDTH): the spectra lie side by side, so that a kernel reads many at once."""
+    """(bins, spectra)"""
     step: float
     """Orders from one bin to the next."""
     slip: float
@@ -54,23 +53,20 @@ class EnvelopeSpectra:
         )
         kept, step = int(2 * highest_order * turns) + 32, 0.5 / turns
         bands = [(low * bins, high * bins) for low, high in _BANDS]
-        size = fast_length(max(kept, *(high - low + SPARE + 2 for low, high in bands)))
-        rows = band_envelopes(spectrum, bands, density=1, least=size).reshape(-1, size)
+        envelopes = band_envelopes(spectrum, bands, density=1, least=kept, even=True)
+        rows = envelopes.reshape(-1, size := envelopes.shape[-1])
         padded = _limited(rows)
         fade(padded[:, :size], 0.15)
-        power = power_of(fft.rfft(padded)[: len(rows), :kept])
+        power = power_of(fft.rfft(padded)[:, :kept])
         # A narrow band has no envelope at high orders, and its rounding noise must not count.
         power += 1e-4 * power.mean(axis=-1, keepdims=True) + 1e-30
         power /= floor_of(power, max(int(2 / step), 40))
-        level = np.zeros((-(-len(power) // WIDTH), kept, WIDTH), np.float32)
-        for first, group in zip(range(0, len(power), WIDTH), level, strict=True):
-            rows = power[first : first + WIDTH] + 1
-            group[:, : len(rows)] = np.log(rows, out=rows).T
+        level = np.log(power + 1).T.copy()
         orders = np.arange(kept) * step
         for shaft in window.drivetrain.shaft_orders if angle else ():
             if shaft * turns > 4 * _SHAFT_LINE:  # or its lines would cover most of the spectrum
                 off = np.abs(orders - shaft * np.rint(orders / shaft))
-                level[:, off * turns < _SHAFT_LINE] = np.log(2)
+                level[off * turns < _SHAFT_LINE] = np.log(2)
         measured = angle and angle.source not in ("stated", "training")
         return cls(level, step, _SLIP + (0 if measured else _UNMEASURED))
 
@@ -81,7 +77,25 @@ class EnvelopeSpectra:
         """
         first = (orders * (1 - self.slip) / self.step).astype(int)
         last = (orders * (1 + self.slip) / self.step).astype(int) + 1
-        return np.exp(_harmonic_scores(self.level, first, last, round(modulation / self.step)))
+        bins, apart = np.arange(first[0], last[-1] + 1), round(modulation / self.step)
+        sides = np.array([-apart, 0, apart] if apart else [0])[:, None]
+
+        def line(level: np.ndarray, harmonic: int) -> np.ndarray:
+            return level.take((harmonic * bins + sides).clip(1, len(level) - 2), axis=0).sum(axis=0)
+
+        one, two, three = line(self.level, 1), line(self._widened, 2), line(self._widened, 3)
+        # One harmonic alone may belong to another fault: 3 × BPFO is often close to 2 × BPFI.
+        most = np.maximum(one, np.minimum(two, three))
+        scores = (one + np.minimum(two, most) + np.minimum(three, most)).T.copy().max(axis=0)
+        scores /= _HARMONICS * len(sides)
+        spans = np.column_stack([first, last + 1]).ravel() - first[0]
+        return np.exp(np.maximum.reduceat(np.append(scores, 0), spans)[::2])
+
+    @cached_property
+    def _widened(self) -> np.ndarray:
+        """Each bin with its neighbours, since a multiple of a bin is only known so closely."""
+        beside = np.maximum(np.roll(self.level, 1, axis=0), np.roll(self.level, -1, axis=0))
+        return np.maximum(self.level, beside)
 
 
 @needs("speed if known")
@@ -146,7 +160,7 @@ def _without_lines(spectrum: np.ndarray) -> np.ndarray:
 def _limited(envelopes: np.ndarray) -> np.ndarray:
     """Each over its mean, cut off at `_KNOCK`, centred on 0, and followed by as many zeros."""
     rows, size = envelopes.shape
-    padded = np.zeros((-(-rows // FFT_ROWS) * FFT_ROWS, 2 * size), np.float32)
+    padded = np.zeros((rows, 2 * size), np.float32)
     for row in range(rows):
         envelope, limited, total, left = envelopes[row], padded[row], np.float32(0), np.float32(0)
         for at in range(size):
@@ -158,40 +172,3 @@ def _limited(envelopes: np.ndarray) -> np.ndarray:
         for at in range(size):
             limited[at] -= left / np.float32(size)
     return padded
-
-
-@kernel
-def _harmonic_scores(
-    level: np.ndarray, first: np.ndarray, last: np.ndarray, sideband: int
-) -> np.ndarray:
-    """For each span of bins, the mean level at three harmonics, in the best bin and spectrum."""
-    end = level.shape[1] - 2
-
-    def peak(spectra: np.ndarray, centre: int, reach: int) -> Any:
-        at = min(max(centre, 1), end) * WIDTH
-        beside = simd.load(spectra, at - reach * WIDTH), simd.load(spectra, at + reach * WIDTH)
-        return simd.maximum(simd.load(spectra, at), simd.maximum(*beside))
-
-    def line(spectra: np.ndarray, centre: int, reach: int) -> Any:
-        below = peak(spectra, centre - sideband, reach)
-        above = peak(spectra, centre + sideband, reach)
-        return simd.add(peak(spectra, centre, reach), simd.add(below, above))
-
-    scores = np.zeros(last[-1] + 1)
-    for group in range(len(level)):
-        spectra = level[group]
-        for at in range(first[0], last[-1] + 1):
-            one, two, three = (
-                line(spectra, at, 0),
-                line(spectra, 2 * at, 1),
-                line(spectra, 3 * at, 1),
-            )
-            # One harmonic alone may belong to another fault: 3 × BPFO is often close to 2 × BPFI.
-            most = simd.maximum(one, simd.minimum(two, three))
-            total = simd.add(one, simd.add(simd.minimum(two, most), simd.minimum(three, most)))
-            scores[at] = max(scores[at], simd.largest(total) / 9)
-    best = np.zeros(len(first))
-    for span in range(len(first)):
-        for at in range(first[span], last[span] + 1):
-            best[span] = max(best[span], scores[at])
-    return best

@@ -7,12 +7,9 @@ from scipy import fft
 
 from sfd_core.errors import RecordingError
 from sfd_core.features.bands import band_envelopes
-from sfd_core.features.signal import power_of
+from sfd_core.features.signal import TOP, power_of
 from sfd_core.features.tsa import split_tsa
-from sfd_core.features.window import TOP, Curve, Window, band_names, needs
-from sfd_core.ranks import median
-
-type Bands = list[tuple[float, float]]
+from sfd_core.features.window import Curve, Window, band_names, needs
 
 _HARMONICS = 12
 _K = np.arange(1, _HARMONICS + 1)
@@ -20,7 +17,7 @@ _HARMONIC_NAMES = [f"harmonic {k}" for k in _K]
 _SIDEBAND_NAMES = [f"mesh {name}" for name in _HARMONIC_NAMES]
 _SIDEBANDS = np.arange(1, 4)
 _EDGES = [0, *(TOP * 2.0 ** np.arange(-5, 0.1, 0.5)).tolist()]
-_BANDS: Bands = list(zip(_EDGES, _EDGES[2:], strict=False))  # an octave each, half an octave apart
+_BANDS = list(zip(_EDGES, _EDGES[2:], strict=False))  # an octave each, half an octave apart
 _OCTAVES = TOP * np.array([0, 1 / 8, 1 / 4, 1 / 2, 1])
 _RANKS = np.array([0, 0.3, 0.6, 0.8, 0.92, 0.98, 1])
 _RANK_NAMES = (
@@ -35,16 +32,6 @@ _IMPACT = 1.5  # a tooth with more than this times the median tooth's energy hol
 @needs("speed", "gears")
 def gear_averages(window: Window) -> Iterator[Curve]:
     """Split each mesh into its average tooth, each gear's TSA, and the residual."""
-    return _gear_averages(window, [_BANDS])
-
-
-@needs("speed", "gears")
-def gear_averages_band_by_band(window: Window) -> Iterator[Curve]:
-    """With each band's envelope at a rate of its own, which is slower. Format 1 models need it."""
-    return _gear_averages(window, [[band] for band in _BANDS])
-
-
-def _gear_averages(window: Window, batches: list[Bands]) -> Iterator[Curve]:
     angle, drivetrain = window.angle, window.drivetrain
     assert angle
     ambiguity = np.full((len(window.vibration), 1), angle.mesh_ambiguity)
@@ -69,7 +56,7 @@ def _gear_averages(window: Window, batches: list[Bands]) -> Iterator[Curve]:
             tsa, residual = split_tsa(residual, teeth)
             energy_tsa, energies = split_tsa(energies, teeth)
             title, gear = f"stage {number} {role} gear ({teeth} teeth)", f"stage{number}.{role}"
-            yield from _tooth_levels(title, gear, tsa, window, samples_per_tooth, batches)
+            yield from _tooth_levels(title, gear, tsa, window, samples_per_tooth)
             yield from _sidebands(title, gear, tsa)
             yield from _knocks(title, gear, energy_tsa, usual, window)
 
@@ -96,7 +83,7 @@ def _knocks(
     title: str, gear: str, energies: np.ndarray, usual: np.ndarray, window: Window
 ) -> Iterator[Curve]:
     """By how much the loudest teeth stand out. Unlike an averaged waveform, it keeps rattle."""
-    ranked, typical = np.sort(energies, axis=1)[:, ::-1], median(energies.swapaxes(1, 2))
+    ranked, typical = np.sort(energies, axis=1)[:, ::-1], np.median(energies, axis=1)
     excess = np.abs(ranked - typical[:, None]) + 0.01 * usual[:, None]
     bands = band_names(tuple(_OCTAVES.tolist()), window.sample_rate)
     for rank, name in {0: "loudest", 1: "second loudest", 3: "fourth loudest"}.items():
@@ -105,24 +92,18 @@ def _knocks(
 
 
 def _tooth_levels(
-    title: str,
-    gear: str,
-    tsa: np.ndarray,
-    window: Window,
-    samples_per_tooth: float,
-    batches: list[Bands],
+    title: str, gear: str, tsa: np.ndarray, window: Window, samples_per_tooth: float
 ) -> Iterator[Curve]:
     """In each band, the energy from the quietest teeth to the loudest: is the damage local?"""
     channels, teeth, _ = tsa.shape
     spectrum = fft.rfft(tsa.reshape(channels, -1), norm="forward")
     nyquist = teeth * samples_per_tooth / 2
-    for bands in batches:
-        envelopes = band_envelopes(spectrum, [(a * nyquist, b * nyquist) for a, b in bands])
-        edges = (_RANKS * envelopes.shape[-1]).astype(int)
-        levels = np.add.reduceat(np.sort(envelopes), edges[:-1], axis=-1) / (edges[1:] - edges[:-1])
-        for band, values in zip(bands, levels, strict=True):
-            name = f"{title}, once-a-turn pattern at {window.hertz(*band)}"
-            yield Curve(name, _RANK_NAMES, values, kind="residual", part=f"{gear}.tooth")
+    envelopes = band_envelopes(spectrum, [(low * nyquist, high * nyquist) for low, high in _BANDS])
+    edges = (_RANKS * envelopes.shape[-1]).astype(int)
+    levels = np.add.reduceat(np.sort(envelopes), edges[:-1], axis=-1) / (edges[1:] - edges[:-1])
+    for band, values in zip(_BANDS, levels, strict=True):
+        name = f"{title}, once-a-turn pattern at {window.hertz(*band)}"
+        yield Curve(name, _RANK_NAMES, values, kind="residual", part=f"{gear}.tooth")
 
 
 def _sidebands(title: str, gear: str, tsa: np.ndarray) -> Iterator[Curve]:
@@ -130,7 +111,7 @@ def _sidebands(title: str, gear: str, tsa: np.ndarray) -> Iterator[Curve]:
     channels, teeth, _ = tsa.shape
     # An impact would raise every sideband, so the teeth that hold one are turned down.
     energy = np.vecdot(tsa, tsa).sum(axis=0)
-    gain = np.minimum(1, _IMPACT * median(energy) / (energy + 1e-36))
+    gain = np.minimum(1, _IMPACT * np.median(energy) / (energy + 1e-36))
     lines = power_of(fft.rfft((tsa * gain[:, None]).reshape(channels, -1), norm="forward"))
     power = lines[:, _K * teeth - _SIDEBANDS[:, None]] + lines[:, _K * teeth + _SIDEBANDS[:, None]]
     for offset, values in zip(_SIDEBANDS.tolist(), power.swapaxes(0, 1), strict=True):

@@ -16,10 +16,9 @@ from sfd_core.drivetrain.parts import Part
 from sfd_core.features.bands import band_envelopes
 from sfd_core.features.entropy.fuzzy import fuzzy_entropy
 from sfd_core.features.schema import Kind
-from sfd_core.features.signal import fast_length, power_of
-from sfd_core.features.window import TOP, Curve, Window, needs
+from sfd_core.features.signal import TOP, fast_length, power_of
+from sfd_core.features.window import Curve, Window, needs
 from sfd_core.jit import kernel
-from sfd_core.ranks import median, quantiles
 
 _MESH_HARMONICS = 10
 _WEAR_HARMONICS = 6
@@ -100,7 +99,7 @@ class ShaftLines:
         lines = self.lines * self._whitening
         # An impact raises many lines alike, so one that towers over the rest is a stray tone.
         heights = np.abs(lines)
-        highest = 2 * quantiles(heights, 0.95)[0][:, None] + 1e-30
+        highest = 2 * np.quantile(heights, 0.95, axis=-1, keepdims=True) + 1e-30
         return lines * (highest / np.maximum(heights, highest))
 
 
@@ -144,7 +143,7 @@ def _tooth(gear: Part, shaft: ShaftLines) -> Iterator[Curve]:
     smooth = _moving_sums(shaft.impacts.reshape(-1, angles), half_a_tooth)
     smooth = smooth.reshape(bands, 2, -1, angles)
     # A stray impact, as from a bad bearing, shows in both alike and so cancels.
-    peak, usual = (smooth[:, 0] - smooth[:, 1]).max(axis=-1), median(smooth) + 1e-30
+    peak, usual = (smooth[:, 0] - smooth[:, 1]).max(axis=-1), np.median(smooth, axis=-1) + 1e-30
     crests = np.maximum((peak + usual[:, 1]) / usual[:, 0], 1).T
     yield _ratio(gear, "crest", "crest of the residual", _TOOTH_BAND_NAMES, crests)
     title, regularity = "regularity of the residual", shaft.regularity[:, None]
@@ -173,7 +172,7 @@ def _wear(stage: Part, gears: dict[str, tuple[ShaftLines, int]]) -> Iterator[Cur
         last = shaft.residual.shape[-1] - 3
         bands = [(min(teeth * low, last), teeth * high) for low, high in _SCATTER_BANDS]
         # The median over a turn, so that one bad tooth does not count.
-        levels = median(band_envelopes(shaft.residual, bands)).T + 1e-36
+        levels = np.median(band_envelopes(shaft.residual, bands), axis=-1).T + 1e-36
         title = f"scatter of the {gear.rpartition('.')[2]} teeth"
         yield _level(stage, "tooth scatter", title, _SCATTER_NAMES, levels)
 
@@ -189,7 +188,7 @@ def _shaft(part: Part, shaft: ShaftLines) -> Iterator[Curve]:
 
 def _second_sidebands(power: np.ndarray) -> np.ndarray:
     """Against the far ones, which any local damage would raise alike."""
-    far = 2 * median(power[3:].reshape(-1, *power.shape[2:]).transpose(1, 2, 0))
+    far = 2 * np.median(power[3:], axis=(0, 1))
     return _mean(power[2].sum(axis=0) / (far + _HEALTHY_SIDEBANDS * power[0, 0]))
 
 

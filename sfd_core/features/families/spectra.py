@@ -7,10 +7,10 @@ from scipy import fft
 
 from sfd_core.features.bands import band_envelopes, band_sums
 from sfd_core.features.entropy.fuzzy import fuzzy_entropy
-from sfd_core.features.signal import fast_length, power_of
-from sfd_core.features.speed.angle import COMMON_SHAFT_HZ, ShaftAngle
+from sfd_core.features.signal import TOP, fast_length, power_of
+from sfd_core.features.speed.angle import COMMON_SHAFT_HZ
 from sfd_core.features.wavelets import packet_bands
-from sfd_core.features.window import TOP, Curve, Window, band_names, needs, point_names
+from sfd_core.features.window import Curve, Window, band_names, needs, point_names
 
 _NARROW_BANDS = TOP * np.r_[np.geomspace(1 / 256, 1 / 8, 21)[:-1], np.linspace(1 / 8, 1, 43)]
 _FLOOR_BANDS = 96
@@ -68,48 +68,26 @@ def noise_floor(window: Window) -> Iterator[Curve]:
 def order_spectrum(window: Window) -> Iterator[Curve]:
     """The spectrum over multiples of the shaft speed, after angular resampling."""
     orders = window.orders
-    yield _order_bands(orders.density, orders.bins_an_order, TOP * orders.nyquist)
+    density = band_sums(orders.density, _ORDERS * orders.bins_an_order) / np.diff(_ORDERS)
+    last = max(np.count_nonzero(_ORDERS[1:] <= TOP * orders.nyquist) - 1, 0)
+    density[:, last:] = density[:, last, None]  # orders out of reach must not look like silence
+    axis = "order", _centres(_ORDERS)
+    yield Curve("order spectrum", point_names(*axis), density, axis=axis, kind="order spectrum")
 
 
 @needs("speed if known")
 def envelopes(window: Window) -> Iterator[Curve]:
     """How impulsive each wide band is, and at which shaft orders its impacts repeat."""
-    return _envelopes(window, window.angle, density=1)
-
-
-@needs("speed")
-def steady_order_spectrum(window: Window) -> Iterator[Curve]:
-    """As `order_spectrum`, but at the mean speed. Models of format 1 were trained on it."""
-    assert window.angle
-    speed, bins = window.angle.turns_per_sample, window.spectrum.shape[-1] - 1
-    yield _order_bands(power_of(window.spectrum), speed * 2 * bins, TOP / 2 / speed)
-
-
-@needs("speed if known")
-def steady_envelopes(window: Window) -> Iterator[Curve]:
-    """As `envelopes`, but at the mean speed. Models of format 1 were trained on it."""
-    return _envelopes(window, None, density=1.5)
-
-
-def _order_bands(power: np.ndarray, bins_an_order: float, highest_order: float) -> Curve:
-    density = band_sums(power, _ORDERS * bins_an_order) / (_ORDERS[1:] - _ORDERS[:-1])
-    last = max(np.count_nonzero(_ORDERS[1:] <= highest_order) - 1, 0)
-    density[:, last:] = density[:, last, None]  # orders out of reach must not look like silence
-    axis = "order", _centres(_ORDERS)
-    return Curve("order spectrum", point_names(*axis), density, axis=axis, kind="order spectrum")
-
-
-def _envelopes(window: Window, resample_on: ShaftAngle | None, density: float) -> Iterator[Curve]:
-    bins = window.spectrum.shape[-1] - 1
-    if window.angle:
-        speed, axis = window.angle.turns_per_sample, ("order", _centres(_ENVELOPE_ORDERS))
+    angle, bins = window.angle, window.spectrum.shape[-1] - 1
+    if angle:
+        turns, axis = angle.total_turns, ("order", _centres(_ENVELOPE_ORDERS))
     else:
-        speed = COMMON_SHAFT_HZ / window.sample_rate
+        turns = COMMON_SHAFT_HZ / window.sample_rate * 2 * bins
         axis = ("Hz", _centres(_ENVELOPE_ORDERS) * COMMON_SHAFT_HZ)
-    names, turns = point_names(*axis), resample_on.total_turns if resample_on else speed * 2 * bins
+    names = point_names(*axis)
     for low, high in zip(_WIDE_EDGES, _WIDE_EDGES[2:], strict=False):
         band = window.hertz(low, high)
-        (envelope,) = band_envelopes(window.spectrum, [(low * bins, high * bins)], density)
+        (envelope,) = band_envelopes(window.spectrum, [(low * bins, high * bins)], density=1)
         size, mean = envelope.shape[-1], envelope.mean(axis=-1, keepdims=True) + 1e-36
         levels = np.sort(envelope)[:, [int(share * size) for share in _ENVELOPE_RANKS.values()]]
         yield Curve(f"envelope of {band}", [*_ENVELOPE_RANKS], levels, kind="envelope level")
@@ -117,8 +95,8 @@ def _envelopes(window: Window, resample_on: ShaftAngle | None, density: float) -
         kurtosis = np.vecdot(envelope, envelope)[:, None] / size
         title = "envelope kurtosis (2 for noise)"
         yield Curve(title, [band], kurtosis, is_power=False, kind="kurtosis")
-        if resample_on:  # only now: the band was cut in time, where resonances stand still
-            envelope = resample_on.bin_means(envelope, 2 * bins, fast_length(32 * turns))
+        if angle:  # only now: the band was cut in time, where resonances stand still
+            envelope = angle.bin_means(envelope, 2 * bins, fast_length(32 * turns))
         lines = power_of(fft.rfft(envelope, norm="forward"))
         repeats = np.sqrt(band_sums(lines, _ENVELOPE_ORDERS * turns)) * mean
         title = f"envelope spectrum of {band}"

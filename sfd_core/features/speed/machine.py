@@ -24,9 +24,9 @@ def plan_speed(
     if len(stated):
         # Not the extremes: one mistyped speed must not decide the window.
         low, high = stated.quantile([0.03, 0.97], interpolation="nearest").tolist()
-        return SpeedPlan((low, high), tracks=True)
+        return SpeedPlan((low, high))
     if dataset.setup.tacho:
-        return SpeedPlan(None, tracks=True)
+        return SpeedPlan(None)
     # Without a described part, nothing would tell a shaft from its harmonics.
     if not (drivetrain.stages or drivetrain.bearings):
         return None
@@ -41,11 +41,11 @@ def plan_speed(
             rpm = float(round(find_speed(signals, meshes) * to_rpm))
             cache.put({key: str(rpm).encode()})
         if rpm:
-            return SpeedPlan((rpm, rpm), tracks=True)
+            return SpeedPlan((rpm, rpm))
     if (speeds := find_speeds(signals, meshes, spec.sample_rate)) is None:
         return None
     rounded = np.round(speeds * to_rpm, -1)
-    return SpeedPlan((rounded.min(), rounded.max()), tracks=True)
+    return SpeedPlan((rounded.min(), rounded.max()))
 
 
 def _sample(dataset: Dataset, rows: pd.DataFrame, spec: SignalSpec) -> list[Signal]:

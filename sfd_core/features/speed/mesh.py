@@ -10,7 +10,6 @@ from sfd_core.features.signal import Signal, hann, power_of
 from sfd_core.features.speed.angle import ShaftAngle
 from sfd_core.features.speed.ridge import best_ridge
 from sfd_core.jit import kernel
-from sfd_core.ranks import median
 
 FEWEST_ENGAGEMENTS = 16  # of teeth in a window, to track their mesh
 CLEAR_HARMONICS = 4.2  # standard deviations; in noise the best of a search stays below 4
@@ -31,22 +30,15 @@ _SHIFTED = (
 
 
 def angle_from_mesh(
-    signal: Signal,
-    mesh_orders: tuple[float, ...],
-    slowest: float,
-    fastest: float,
-    smooth: bool = True,
+    signal: Signal, mesh_orders: tuple[float, ...], slowest: float, fastest: float
 ) -> ShaftAngle:
-    """Track the gear mesh's harmonics, given the speeds to expect, in turns per sample.
-
-    Without `smooth`, each turn is followed on its own, as it was for models of format 1.
-    """
+    """Track the gear mesh's harmonics, given the speeds to expect, in turns per sample."""
     n, power = signal.n, power_of(signal.whitened).mean(axis=0)
     low, high = np.log([slowest / _SEARCH_FACTOR, fastest * _SEARCH_FACTOR])
     speeds = np.exp(np.arange(low, high, _SPEED_STEP))
     evidence = np.log([_strengths(power, speeds * order, _COMBS) for order in mesh_orders])
     fits = evidence.sum(axis=0) / _COMBS.mean(axis=1, keepdims=True)
-    fit, *unshared = fits - median(fits[0])
+    fit, *unshared = fits - np.median(fits[0])
     # A fraction of the true speed fits too, but only with the harmonics that it shares with it.
     # So the others must bring at least half of their part.
     clarity = np.minimum(fit, 2 * np.min(unshared, axis=0))
@@ -58,9 +50,9 @@ def angle_from_mesh(
     points = fft.next_fast_len(int(1 / (speed * order)) + 1, real=True)
     teeth = ShaftAngle.steady(speed, n).resample(signal.flat, order, points)
     harmonics = fft.rfft(teeth)[..., 1 : _HARMONICS + 1].copy()
-    if smooth and len(mesh_orders) > 1:
+    if len(mesh_orders) > 1:
         harmonics *= _clear_of_other_meshes(order, mesh_orders, harmonics.shape[-1])
-    lead = _phase_lead(harmonics, max(round(order), 4), smooth)
+    lead = _phase_lead(harmonics, max(round(order), 4))
     tooth = np.arange(len(lead)) + 0.5
     turns = np.maximum.accumulate(tooth + lead) / order
     return ShaftAngle(
@@ -121,7 +113,7 @@ def _clear_of_other_meshes(order: float, mesh_orders: tuple[float, ...], count: 
     return np.asarray(clear | ~clear.any())
 
 
-def _phase_lead(harmonics: np.ndarray, block: int, smooth: bool) -> np.ndarray:
+def _phase_lead(harmonics: np.ndarray, block: int) -> np.ndarray:
     """By how many teeth the mesh runs ahead of a steady speed, from (channels, teeth, k)."""
     channels, teeth, count = harmonics.shape
     block = min(block, teeth // 2)
@@ -130,8 +122,8 @@ def _phase_lead(harmonics: np.ndarray, block: int, smooth: bool) -> np.ndarray:
     cross = (blocks[:, 1:] * blocks[:, :-1].conj()).sum(axis=0)
     match = cross.view(np.float32) @ _SHIFTED[: 2 * count]
     # One strong harmonic also matches a whole period of its own off, but a speed cannot jump.
-    usual = median(np.ptp(match, axis=1)) + 1e-30
-    best = best_ridge(match / usual, _WIDEST_JUMP, _JUMP_COST) if smooth else match.argmax(axis=1)
+    usual = np.median(np.ptp(match, axis=1)) + 1e-30
+    best = best_ridge(match / usual, _WIDEST_JUMP, _JUMP_COST)
     steps = np.append(0, _SHIFTS[best])
     lead = np.interp(np.arange(teeth), (np.arange(len(steps)) + 0.5) * block, steps.cumsum())
     # The errors of those steps add up, so refine the phase against the average tooth.
@@ -139,7 +131,7 @@ def _phase_lead(harmonics: np.ndarray, block: int, smooth: bool) -> np.ndarray:
     inverse = np.linalg.inv(splines.T @ splines)
     for highest in (4, 8, count, count):
         error = _phase_errors(harmonics, lead, min(highest, count))
-        limit = 4 * median(np.abs(error))  # a damaged tooth is no change of speed
+        limit = 4 * np.median(np.abs(error))  # a damaged tooth is no change of speed
         lead = splines @ (inverse @ ((lead + error.clip(-limit, limit)) @ splines))
     return lead
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sfd_core.data.measurement import Measurement
+from sfd_core.data.measurement import Stretch
 from sfd_core.data.setup import Tacho
 from sfd_core.drivetrain.drivetrain import Drivetrain
 from sfd_core.errors import RecordingError
 from sfd_core.features.schema import SpeedSource
-from sfd_core.features.signal import Signal
+from sfd_core.features.signal import TOP, Signal
 from sfd_core.features.speed.angle import ShaftAngle
 from sfd_core.features.speed.mesh import (
     CLEAR_HARMONICS,
@@ -20,7 +20,6 @@ from sfd_core.features.speed.mesh import (
 )
 from sfd_core.features.speed.sweep import STEADY, follow_sweep
 from sfd_core.features.speed.tachometer import angle_from_tacho, smoothed
-from sfd_core.features.window import TOP
 from sfd_core.storage.codec import stored
 
 STATED_ERROR = 1.06  # by which factor a stated speed may be off, as with a motor's slip
@@ -38,11 +37,9 @@ class SpeedPlan:
     """The speeds of the training recordings, if they are known."""
     guessed: bool = False
     """Some models of formats 1 and 2 guessed teeth and speed, which may be another shaft's."""
-    tracks: bool = False
-    """Whether it follows sweeps and shaft harmonics. Models of format 1 were trained without."""
 
     def resolve(
-        self, window: Measurement, signal: Signal, tacho: Tacho | None, drivetrain: Drivetrain
+        self, window: Stretch, signal: Signal, tacho: Tacho | None, drivetrain: Drivetrain
     ) -> ShaftAngle:
         """The shaft's angle, from the first of these that works. Raises RecordingError.
 
@@ -55,18 +52,16 @@ class SpeedPlan:
         """
         if tacho and window.tacho is not None:  # noqa: SIM102 (two separate questions)
             if angle := angle_from_tacho(window.tacho, tacho.pulses_per_rev):
-                return smoothed(angle) if self.tracks else angle
+                return smoothed(angle)
         bounds = self._expected_rpm(window.stated_rpm, drivetrain)
         slow, fast = (rpm / 60 / window.sample_rate for rpm in bounds)
         if fast > TOP / 2:
             raise RecordingError(f"at {bounds[1]:,.0f} rpm the shaft outruns the sample rate")
         n = signal.n
         audible = [o for o in drivetrain.mesh_orders if FEWEST_ENGAGEMENTS / n < o * slow < TOP / 2]
-        if audible or (self.tracks and slow * n > FEWEST_ENGAGEMENTS):
+        if audible or slow * n > FEWEST_ENGAGEMENTS:
             # Harmonics may be those of any shaft or belt, so they only refine the stated speed.
-            margin = 1 / (2 - STATED_ERROR)  # 6 % too low is a factor of 1.064
-            if audible:
-                margin = STATED_ERROR * (_MESH_REACH if self.tracks else 1)
+            margin = STATED_ERROR * _MESH_REACH if audible else 1 / (2 - STATED_ERROR)
             angle = self._from_vibration(signal, (*audible,), slow / margin, fast * margin)
             if audible or angle.clarity > CLEAR_HARMONICS:
                 return angle
@@ -80,13 +75,13 @@ class SpeedPlan:
     ) -> ShaftAngle:
         def steady(signal: Signal, slowest: float, fastest: float) -> ShaftAngle:
             if mesh_orders:
-                return angle_from_mesh(signal, mesh_orders, slowest, fastest, self.tracks)
+                return angle_from_mesh(signal, mesh_orders, slowest, fastest)
             return angle_from_harmonics(signal, slowest, fastest)
 
         angle = steady(signal, slowest, fastest)
         if mesh_orders and angle.clarity > _LOCKED and angle.sweep < np.log(STEADY) / 1.5:
             return angle
-        if self.tracks and (sweep := follow_sweep(signal, mesh_orders or (1,), slowest, fastest)):
+        if sweep := follow_sweep(signal, mesh_orders or (1,), slowest, fastest):
             mean = sweep.turns_per_sample
             along = steady(Signal(sweep.warp(signal.samples)), mean / STEADY, mean * STEADY)
             # Steady lines at a speed that was not expected must not pass for a sweep to it.

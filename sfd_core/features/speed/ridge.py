@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from sfd_core import simd
 from sfd_core.jit import kernel
-from sfd_core.simd import WIDTH
 
 
 def best_ridge(
@@ -31,19 +29,17 @@ def best_ridge(
 def _best_totals(evidence: np.ndarray, costs: np.ndarray) -> np.ndarray:
     """The evidence of the best path up to each cell."""
     totals, widest, count = evidence.copy(), len(costs) // 2, evidence.shape[1]
-    earlier = np.full(count + 2 * widest + WIDTH, -np.inf, np.float32)
-    reached = np.empty(count + WIDTH, np.float32)
+    earlier = np.full(count + 2 * widest, -np.inf, np.float32)
+    best = np.empty(count, np.float32)
     for at in range(1, len(evidence)):
         for place in range(count):
-            earlier[widest + place] = totals[at - 1, place]
-        for place in range(0, count, WIDTH):
-            best = simd.broadcast(np.float32(-np.inf))
-            for step in range(len(costs)):
-                total = simd.subtract(simd.load(earlier, place + step), costs[step])
-                best = simd.maximum(best, total)
-            simd.store(reached, place, best)
+            earlier[widest + place], best[place] = totals[at - 1, place], -np.inf
+        for step in range(len(costs)):
+            shifted, cost = earlier[step:], costs[step]
+            for place in range(count):
+                best[place] = np.maximum(best[place], shifted[place] - cost)
         for place in range(count):
-            totals[at, place] += reached[place]
+            totals[at, place] += best[place]
     return totals
 
 

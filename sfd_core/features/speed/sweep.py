@@ -3,12 +3,10 @@
 import numpy as np
 from scipy import fft
 
-from sfd_core.features.signal import Signal, hann, power_of
+from sfd_core.features.signal import TOP, Signal, hann, power_of
 from sfd_core.features.speed.angle import ShaftAngle
 from sfd_core.features.speed.ridge import best_ridge
-from sfd_core.features.window import TOP
 from sfd_core.jit import kernel
-from sfd_core.ranks import median
 
 _HARMONICS = 8  # higher ones are smeared while the speed changes
 _PERIODS = 16  # of the lowest order in a frame, which resolves its harmonics
@@ -34,7 +32,7 @@ def follow_sweep(
         return None
     frames = np.lib.stride_tricks.sliding_window_view(signal.flat, frame, axis=-1)[:, :: frame // 2]
     power = power_of(fft.rfft(frames * hann(frame), 2 * frame)).sum(axis=0)[:, : int(TOP * frame)]
-    level = np.log1p(power / median(power.ravel()))
+    level = np.log1p(power / np.median(power))
     level -= level.mean(axis=1, keepdims=True)
 
     speeds = np.exp(np.arange(np.log(slowest / _REACH), np.log(fastest * _REACH), _STEP))

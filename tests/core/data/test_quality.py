@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 import soundfile
 
+from sfd_core.data.channels import ChannelLayout
 from sfd_core.data.dataset.survey import survey
 from sfd_core.data.dataset.table import Dataset
 from sfd_core.data.quality import SignalSpec, prepare
 from sfd_core.data.readers import read_recording
 from sfd_core.data.recording import Recording
 from sfd_core.data.setup import Setup, Tacho
-from sfd_core.data.signal.channels import ChannelLayout
 from sfd_core.data.signal.defects import channel_defect
 from sfd_core.errors import DatasetError, RecordingError
 

@@ -154,9 +154,8 @@ def test_only_a_run_up_gets_an_order_map_and_the_mesh_stands_upright_in_it(model
 
 
 def test_a_level_above_its_fixed_limit_is_drawn(model):
-    spec, limits = model.extractor.spec, Limits(peak=Limit(0.1), velocity_rms=Limit(alarm=0.01))
-    spec = replace(spec, setup=replace(spec.setup, limits=limits))
-    evidence = explain(replace(model, extractor=replace(model.extractor, spec=spec)), gearbox())
+    limits = Limits(peak=Limit(0.1), velocity_rms=Limit(alarm=0.01))
+    evidence = explain(model.with_limits(limits), gearbox())
     assert evidence.diagnosis.verdict == "unknown"
     assert plot_of(evidence, "waveform").limits == {"peak warning": 0.1}
     plot = plot_of(evidence, "velocity spectrum")

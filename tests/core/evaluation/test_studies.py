@@ -11,8 +11,8 @@ from sfd_core.evaluation.studies.catalogue import STUDIES
 from sfd_core.evaluation.studies.method import MEASURES, Method, measures
 from sfd_core.evaluation.studies.stability import measure_preset
 from sfd_core.evaluation.studies.trials import Trial, Trials
+from sfd_core.features.examples import Examples
 from sfd_core.models.baselines import LEARNERS
-from sfd_core.models.examples import Examples
 from sfd_core.models.sbelm.classifier import SBELMClassifier
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sfd_core.data.measurement import Measurement
+from sfd_core.data.measurement import Stretch
 from sfd_core.data.setup import Tacho
 from sfd_core.drivetrain.components import GearPair
 from sfd_core.drivetrain.drivetrain import Drivetrain
@@ -42,8 +42,8 @@ def test_a_steady_mesh_at_another_speed_is_ambiguous_and_no_sweep(ratio, seed):
     rng = np.random.default_rng(seed)
     turns = 20 * ratio * TIME
     mesh = sum(np.cos(2 * np.pi * (k * TEETH * turns + rng.random())) for k in range(1, 9))
-    window = Measurement(mesh + rng.normal(size=(1, len(TIME))), None, RATE, 1200)
-    angle = SpeedPlan(None, tracks=True).resolve(
+    window = Stretch(mesh + rng.normal(size=(1, len(TIME))), None, RATE, 1200)
+    angle = SpeedPlan(None).resolve(
         window, Signal(window.vibration), None, Drivetrain((GearPair(TEETH, 40),))
     )
     assert angle.mesh_ambiguity > 2
@@ -104,8 +104,8 @@ def test_a_sweep_is_followed(start, end, with_tacho):
     turns = start * TIME + (end - start) * TIME**2 / 4
     mesh = sum(np.cos(2 * np.pi * (k * TEETH * turns + rng.random())) for k in range(1, 6))
     tacho = np.tanh(9 * np.sin(2 * np.pi * turns)) if with_tacho else None
-    window = Measurement(mesh + rng.normal(size=(1, len(TIME))), tacho, RATE, 30 * (start + end))
-    angle = SpeedPlan(None, tracks=True).resolve(
+    window = Stretch(mesh + rng.normal(size=(1, len(TIME))), tacho, RATE, 30 * (start + end))
+    angle = SpeedPlan(None).resolve(
         window, Signal(window.vibration), Tacho(2), Drivetrain((GearPair(TEETH, 40),))
     )
     assert error_in_teeth(angle, turns) < 0.01
@@ -117,12 +117,8 @@ def test_a_sweep_is_followed(start, end, with_tacho):
 )
 def test_without_teeth_the_shaft_corrects_a_stated_speed(level, source, rpm):
     lines = level * sum(np.cos(2 * np.pi * k * 20 * TIME + k * k) for k in range(1, 9))
-    window = Measurement(
-        lines + np.random.default_rng(0).normal(size=(1, len(TIME))), None, RATE, 1270
-    )
-    angle = SpeedPlan(None, tracks=True).resolve(
-        window, Signal(window.vibration), None, Drivetrain()
-    )
+    window = Stretch(lines + np.random.default_rng(0).normal(size=(1, len(TIME))), None, RATE, 1270)
+    angle = SpeedPlan(None).resolve(window, Signal(window.vibration), None, Drivetrain())
     assert (angle.source, angle.turns_per_sample * 60 * RATE) == (
         source,
         pytest.approx(rpm, rel=0.003),
@@ -132,10 +128,8 @@ def test_without_teeth_the_shaft_corrects_a_stated_speed(level, source, rpm):
 def gearless(turns, stated):
     rng = np.random.default_rng(0)
     lines = sum(np.cos(2 * np.pi * (k * turns + rng.random())) for k in range(1, 13))
-    window = Measurement(lines + rng.normal(size=(1, len(TIME))), None, RATE, stated)
-    return SpeedPlan(None, tracks=True).resolve(
-        window, Signal(window.vibration), None, Drivetrain()
-    )
+    window = Stretch(lines + rng.normal(size=(1, len(TIME))), None, RATE, stated)
+    return SpeedPlan(None).resolve(window, Signal(window.vibration), None, Drivetrain())
 
 
 @pytest.mark.parametrize("ratio", [0.6, 0.8, 0.85, 0.9, 0.93, 1.08, 1.1, 1.15, 1.3])

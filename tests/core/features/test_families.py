@@ -53,7 +53,7 @@ def test_entropy_bands_are_named_by_their_frequencies():
 
 
 def test_twice_a_turn_lands_on_order_2():
-    assert rises("orders", np.cos(4 * np.pi * TURNS))["order spectrum"][1] == "order 2"
+    assert rises("order bands", np.cos(4 * np.pi * TURNS))["order spectrum"][1] == "order 2"
 
 
 @pytest.mark.parametrize(("teeth", "other"), [(11, 41), (41, 11)])
@@ -78,7 +78,7 @@ def test_modulation_shows_in_its_own_sidebands():
 
 def test_repeated_bursts_show_in_the_envelope_at_their_order():
     bursts = 6 * NOISE[::-1] * (TURNS * 3.3 % 1 < 0.2)
-    assert rises("envelopes", bursts)["envelope spectrum of 1200–4800 Hz"][1] == "order 3.3"
+    assert rises("envelope bands", bursts)["envelope spectrum of 1200–4800 Hz"][1] == "order 3.3"
 
 
 @pytest.mark.parametrize(
@@ -87,9 +87,6 @@ def test_repeated_bursts_show_in_the_envelope_at_their_order():
         ("entropy", 18.385),
         ("spectrum", -617.457),
         ("floor", 255.758),
-        ("orders", -616.546),
-        ("envelopes", -1134.831),
-        ("gears", -4417.844),
         ("short entropy", 18.526),
         ("gear averages", -4415.403),
         ("order bands", -608.609),

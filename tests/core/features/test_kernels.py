@@ -11,18 +11,11 @@ from sfd_core.features.orders import OrderSpectrum
 from sfd_core.features.resampling import resample
 from sfd_core.features.speed.angle import ShaftAngle
 from sfd_core.features.speed.ridge import best_ridge
-from sfd_core.models.regression import robust_fit
-from sfd_core.ranks import quantiles
 
 
 @pytest.fixture(params=range(8))
 def rng(request):
     return np.random.default_rng(request.param)
-
-
-def test_quantiles_are_those_of_numpy(rng):
-    values, shares = rng.normal(size=(3, rng.integers(1, 9))), [0, 0.5, rng.random(), 1]
-    assert quantiles(values, *shares) == pytest.approx(np.quantile(values, shares, axis=-1))
 
 
 def test_the_floor_joins_the_medians_of_its_blocks(rng):
@@ -75,9 +68,3 @@ def test_the_ridge_is_the_best_of_all_paths(rng, through):
     assert tuple(best_ridge(evidence, 2, 0.2, through)) == max(
         product(range(4), repeat=5), key=worth
     )
-
-
-def test_the_robust_fit_ignores_a_few_large_errors(rng):
-    basis, coefficients = rng.normal(size=(4, 300)), rng.normal(size=(2, 4))
-    targets = coefficients @ basis + 30 * (rng.random(300) < 0.1)
-    assert robust_fit(targets, basis) == pytest.approx(coefficients, abs=0.05)

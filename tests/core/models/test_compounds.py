@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from sfd_core.features.examples import Examples
 from sfd_core.features.schema import Feature, Features, Schema
 from sfd_core.models.combinations import MAX_SETS, Combinations
 from sfd_core.models.compounds import synthesise
-from sfd_core.models.examples import Examples
 
 
 def test_parts_come_from_one_fold_and_one_speed():

@@ -1,26 +1,22 @@
 """What healthy units show at a given speed, load and sensor gain, in decibels."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from sfd_core.features.examples import speed_steps
 from sfd_core.features.schema import INDICATORS, Features, Schema
-from sfd_core.models.examples import speed_steps
-from sfd_core.models.loudness import Loudness
-from sfd_core.models.regression import robust_fit
-from sfd_core.ranks import median
 from sfd_core.storage.codec import stored
 
 _CELL = 0.06  # the widest range of speeds, in their logarithm, that counts as one speed
 _REACH = 0.07  # how far in speed a resonance's effect on a line carries
 _TREND_PRIOR = 0.1  # speeds that vary by less say little about a trend
-_GAIN_MARGIN = 2.0  # dB beyond the healthy units' gains that are still put down to the sensor
-_LOAD_MARGIN = 0.5  # the same for load, in standard deviations
-_ROWS_A_FACTOR, _MOST_FACTORS = 5, 2
+_LOAD_MARGIN = 0.5  # standard deviations beyond the healthy loads that are still put down to load
+_ROWS_FOR_A_LOAD = 5
 _UNSEEN_SPREAD = 2.0  # dB; it counts as one more recording, so one alone has a spread too
 _USUAL_OFFSET = 2.0  # dB; it counts as one more speed
-_FEWEST_TO_BORROW = 10
+_ROUNDS = 8  # of the robust regression
 _STRAY = 4.0  # robust standard deviations; one faulty unit labelled healthy must not count more
 
 
@@ -37,7 +33,9 @@ class Departure(NamedTuple):
     above_speed: np.ndarray
     """Above the average healthy unit at that speed, whatever its load and gains."""
     rise: np.ndarray
-    """Above a healthy unit whose load and gains may lie a little beyond those of any that ran."""
+    """Above a healthy unit with this one's gains, and as nearly its load as is plausible."""
+    gain: np.ndarray
+    """(windows, channels) by how many dB each channel as a whole lies beyond the healthy ones."""
     new: np.ndarray
     """(windows,) how new the speed is, from 0 to 1."""
     beyond: np.ndarray
@@ -50,10 +48,7 @@ class Departure(NamedTuple):
 @stored("reference")
 @dataclass(frozen=True, eq=False)
 class HealthyReference:
-    """A recording's load and gains are not stated, so they are fitted to it as factors.
-
-    No factor may go far beyond what healthy units showed, so none can explain a fault away.
-    """
+    """A recording's gains and load are not stated, so they are fitted to it as factors."""
 
     speeds: np.ndarray
     """(cells,) the logarithm of each rpm at which healthy units ran; 0 if speeds are unknown."""
@@ -65,15 +60,16 @@ class HealthyReference:
     anchors: np.ndarray
     """The columns that the factors are fitted to."""
     anchor_spread: np.ndarray
-    loadings: np.ndarray
-    """(factors, features): first each channel's gain, then what varies most besides: the load."""
+    gains: np.ndarray
+    """(channels, features): 1 for the features that grow with each channel's gain."""
+    loads: np.ndarray
+    """(0 or more, features): what varies most besides, which is taken for the load."""
     factor_range: np.ndarray
-    """(3, factors): the lowest and the highest among healthy units, and a margin."""
+    """(2, gains and loads): the lowest and the highest among healthy units."""
     spread: np.ndarray
     """(features,) how much healthy units differ besides."""
     sweeps: tuple[float, float] = (0, 0)
     """The least and the most that the speed varied within a healthy window."""
-    loudness: Loudness = field(default_factory=Loudness)
 
     @classmethod
     def fit(cls, healthy: Features, schema: Schema) -> Self:
@@ -93,70 +89,79 @@ class HealthyReference:
 
         anchors = schema.columns("spectrum", *INDICATORS)
         anchors = anchors[schema.is_power[anchors]]
-        channel = schema.channel
-        gains = (channel == np.unique(channel[anchors])[:, None]) * schema.is_power * 1.0
-        bare = cls(
-            speeds, centre, slope, offsets, anchors, np.ones(len(anchors)), gains, gains[:0], centre
-        )
-        rest = values - bare._at_speed(speed, bare._nearness(speed))
-        bare = replace(bare, anchor_spread=np.hypot(rest[:, anchors].std(axis=0), 0.5))
-        loadings = np.vstack([gains, bare._load_loadings(rest)])
-        found = replace(bare, loadings=loadings)._factors(rest)
-        margin = np.where(np.arange(len(loadings)) < len(gains), _GAIN_MARGIN, _LOAD_MARGIN)
-        low, high = np.quantile(found, [0.02, 0.98], axis=0, method="nearest")
-        spread = np.hypot((rest - found @ loadings).std(axis=0), _UNSEEN_SPREAD / len(rest) ** 0.5)
-        # The sensor's own noise fills the weaker half, whatever the load.
-        strong = anchors[centre[anchors] >= median(centre[anchors])] if len(anchors) else anchors
-        return replace(
-            bare,
-            loadings=loadings,
-            factor_range=np.array([low, high, margin]),
-            spread=spread,
-            sweeps=(healthy.sweep.min(), healthy.sweep.max()),
-            loudness=Loudness.fit(rest, strong, schema),
-        )
+        gains = (schema.channel == np.unique(schema.channel[anchors])[:, None]) * schema.is_power
+        rest = values - _at_speed(speed, speeds, centre, slope, offsets)
+        anchor_spread = np.hypot(rest[:, anchors].std(axis=0), 0.5)
 
-    def refined(self, features: Features, rise: np.ndarray, sound: np.ndarray) -> Self:
-        """Centred anew on more rows; `sound` (rows, features) marks where they are healthy."""
-        cell, offsets = self._nearness(_log_speed(features)), self.offsets.copy()
-        for at, near in enumerate(cell.T > 0.5):
-            counts = sound[near].sum(axis=0)
-            total = (_without_strays(rise[near]) * sound[near]).sum(axis=0) if near.any() else 0
-            offsets[at] += total / np.maximum(counts, 1) * (counts >= _FEWEST_TO_BORROW)
-        return replace(self, offsets=offsets)
+        def factors_of(loads: np.ndarray) -> np.ndarray:
+            return _factors(rest, anchors, anchor_spread, gains, loads)
+
+        loads = np.empty((0, len(schema)))
+        if len(anchors) and len(rest) >= _ROWS_FOR_A_LOAD:  # the first principal component
+            left = rest - factors_of(loads) @ gains
+            scores = np.linalg.svd(left[:, anchors] / anchor_spread, full_matrices=False)[0]
+            loads = scores[:, :1].T @ left * np.sqrt(len(left)) / (len(left) + 2)
+        factors = factors_of(loads)
+        # An entropy varies far less than a power does.
+        unseen = _UNSEEN_SPREAD * np.where(schema.is_kind("entropy"), 0.1, 1) / len(rest) ** 0.5
+        return cls(
+            *(speeds, centre, slope, offsets, anchors, anchor_spread, gains, loads),
+            np.quantile(factors, [0.02, 0.98], axis=0, method="nearest"),
+            np.hypot((rest - factors @ np.vstack([gains, loads])).std(axis=0), unseen),
+            (healthy.sweep.min(), healthy.sweep.max()),
+        )
 
     def compare(self, features: Features) -> Departure:
         level, speed = decibels(features), _log_speed(features)
-        near = self._nearness(speed)
-        rest, (low, high, margin) = level - self._at_speed(speed, near), self.factor_range
-        factors = self._factors(rest)
-        expected = level - rest + factors.clip(low, high) @ self.loadings
-        rise = rest - factors.clip(low - margin, high + margin) @ self.loadings
+        rest = level - _at_speed(speed, self.speeds, self.centre, self.slope, self.offsets)
+        factors = _factors(rest, self.anchors, self.anchor_spread, self.gains, self.loads)
+        usual = factors.clip(*self.factor_range)
+        expected = level - rest + usual @ np.vstack([self.gains, self.loads])
+        gain, load = np.hsplit(factors - usual, [len(self.gains)])
+        # A load far beyond the healthy ones could explain a fault away.
+        rise = (
+            level
+            - expected
+            - gain @ self.gains
+            - load.clip(-_LOAD_MARGIN, _LOAD_MARGIN) @ self.loads
+        )
         beyond = np.maximum(self.speeds.min() - speed, speed - self.speeds.max()).clip(min=0)
         # A run-up is as new to a model of steady speeds as the speeds at its ends would be.
         sweep = np.abs(features.sweep - features.sweep.clip(*self.sweeps)) / 2
-        known = near.max(axis=1) * np.exp(-((sweep / _REACH) ** 2))
-        return Departure(level, expected, rest, rise, np.sqrt(1 - known**2), beyond + sweep)
+        known = _nearness(speed, self.speeds).max(axis=1) * np.exp(-((sweep / _REACH) ** 2))
+        return Departure(level, expected, rest, rise, gain, np.sqrt(1 - known**2), beyond + sweep)
 
-    def _at_speed(self, speed: np.ndarray, near: np.ndarray) -> np.ndarray:
-        local = near / np.maximum(near.sum(axis=1, keepdims=True), 1) @ self.offsets
-        return self.centre + (speed[:, None] - self.speeds.mean()) * self.slope + local
 
-    def _nearness(self, speed: np.ndarray) -> np.ndarray:
-        gap = (np.abs(speed[:, None] - self.speeds) - _CELL / 3).clip(min=0)
-        return np.exp(-((gap / _REACH) ** 2))
+def _at_speed(
+    speed: np.ndarray,
+    speeds: np.ndarray,
+    centre: np.ndarray,
+    slope: np.ndarray,
+    offsets: np.ndarray,
+) -> np.ndarray:
+    near = _nearness(speed, speeds)
+    local = near / np.maximum(near.sum(axis=1, keepdims=True), 1) @ offsets
+    return centre + (speed[:, None] - speeds.mean()) * slope + local
 
-    def _factors(self, rest: np.ndarray) -> np.ndarray:
-        """A robust regression, which the few features that a fault raises do not move."""
-        target = rest.take(self.anchors, axis=1) / self.anchor_spread
-        return robust_fit(target, self.loadings.take(self.anchors, axis=1) / self.anchor_spread)
 
-    def _load_loadings(self, rest: np.ndarray) -> np.ndarray:
-        """The principal components of what the gains leave over."""
-        count = min(len(rest) // _ROWS_A_FACTOR, _MOST_FACTORS, len(self.anchors))
-        rest = rest - self._factors(rest) @ self.loadings
-        scores = np.linalg.svd(rest[:, self.anchors] / self.anchor_spread, full_matrices=False)[0]
-        return scores[:, :count].T @ rest * np.sqrt(len(rest)) / (len(rest) + 2)
+def _nearness(speed: np.ndarray, speeds: np.ndarray) -> np.ndarray:
+    gap = (np.abs(speed[:, None] - speeds) - _CELL / 3).clip(min=0)
+    return np.exp(-((gap / _REACH) ** 2))
+
+
+def _factors(
+    rest: np.ndarray, anchors: np.ndarray, spread: np.ndarray, gains: np.ndarray, loads: np.ndarray
+) -> np.ndarray:
+    """A robust regression, which the few features that a fault raises do not move."""
+    target, basis = rest[:, anchors] / spread, np.vstack([gains, loads])[:, anchors] / spread
+    products = (basis[:, None] * basis).reshape(len(basis) ** 2, len(anchors)).T
+    # A load counts in standard deviations, so it is known to be small. A gain may be anything.
+    weight, ridge = np.ones_like(target), np.diag([1e-9] * len(gains) + [1.0] * len(loads))
+    for _ in range(_ROUNDS):
+        normal = (weight @ products).reshape(len(target), *ridge.shape) + ridge
+        found = np.linalg.solve(normal, ((weight * target) @ basis.T)[..., None])[..., 0]
+        weight = 1 / (1 + (target - found @ basis) ** 2)
+    return found
 
 
 def _log_speed(features: Features) -> np.ndarray:

@@ -4,9 +4,7 @@ The labels are "normal" and then the faults. `members` is (label sets, faults), 
 is the healthy one.
 """
 
-import math
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
@@ -18,12 +16,6 @@ from sfd_core.models.scaling import Scaling
 from sfd_core.storage.codec import stored
 
 
-def worst_mean(values: np.ndarray, share: float) -> np.ndarray:
-    """The mean of the highest `share` of the rows."""
-    count = math.ceil(share * len(values))
-    return np.sort(values, axis=0)[-count:].sum(axis=0) / count
-
-
 def label_scores(class_scores: np.ndarray, members: np.ndarray) -> np.ndarray:
     """Give each label its best class's score: a threshold then yields the classes' union."""
     labels = np.column_stack([~members.any(axis=1), members])
@@ -32,7 +24,7 @@ def label_scores(class_scores: np.ndarray, members: np.ndarray) -> np.ndarray:
 
 @stored("fused")
 @dataclass(frozen=True, eq=False)
-class FusedScorer:
+class FusedClassifier:
     """The papers' model: one SBELM a pair of classes, fused by sample counts."""
 
     pairwise: Network
@@ -42,6 +34,10 @@ class FusedScorer:
     def score(self, features: Features) -> np.ndarray:
         fused = fuse(self.pairwise.logits(features.values), self.class_counts)
         return label_scores(fused, self.members)
+
+    @property
+    def nodes(self) -> list[tuple[int, int]]:
+        return [(kept, 0) for kept in self.pairwise.nodes_kept]
 
 
 @stored("projection")
@@ -68,15 +64,11 @@ class Ensemble:
         scores = self.projection(standardised)
         return np.hstack([network.logits(scores) for network in self.networks])
 
-    @property
-    def nodes_kept(self) -> np.ndarray:
-        return np.concatenate([network.nodes_kept for network in self.networks])
 
-
-@stored("calibrated")
+@stored("broad")
 @dataclass(frozen=True, eq=False)
-class CalibratedScorer:
-    """Presence heads, which reach unseen combinations, and pairwise models of the seen ones."""
+class BroadClassifier:
+    """An SBELM for each fault, which reaches unseen combinations, and one for each pair of sets."""
 
     scaling: Scaling
     combinations: Combinations
@@ -84,44 +76,19 @@ class CalibratedScorer:
     presence: Ensemble | None
 
     def score(self, features: Features) -> np.ndarray:
-        return self.probabilities(self.scaling.standardise(features))
-
-    def probabilities(self, standardised: np.ndarray) -> np.ndarray:
+        standardised = self.scaling.standardise(features)
         return self.combinations.probabilities(
             self.pairwise.logits(standardised) if self.pairwise else None,
             self.presence.logits(standardised) if self.presence else None,
         )
 
-
-@stored("held out")
-@dataclass(frozen=True, eq=False)
-class HeldOut:
-    """Scores (rows, labels) of training rows, each from models that never saw its fold."""
-
-    scores: np.ndarray
-    present: np.ndarray
-    recording: np.ndarray
-    """The training recording that each row is a window of, or -1 for a synthetic unit."""
-    abnormal: np.ndarray | None = None
-    """Whether each row would fail even if no fault were named."""
-    unit: np.ndarray | None = None
-    """A number for each row's physical unit."""
-
     @property
-    def truth(self) -> np.ndarray:
-        """(rows, labels), with "normal" first."""
-        return np.column_stack([~self.present.any(axis=1), self.present])
-
-    def by_recording(self, worst_share: float) -> Self:
-        """With the windows of each recording merged into one row."""
-        starts = np.flatnonzero((np.diff(self.recording, prepend=-2) != 0) | (self.recording < 0))
-
-        def merged(values: np.ndarray) -> np.ndarray:
-            return np.array(
-                [worst_mean(each, worst_share) for each in np.split(values, starts[1:])]
-            )
-
-        abnormal = None if self.abnormal is None else merged(self.abnormal) >= 0.5
-        unit = None if self.unit is None else self.unit[starts]
-        first = self.present[starts], self.recording[starts]
-        return type(self)(merged(self.scores), *first, abnormal, unit)
+    def nodes(self) -> list[tuple[int, int]]:
+        """The nodes kept and the direct links offered: by pair of sets, and then by fault."""
+        ensembles = (each for each in (self.pairwise, self.presence) if each)
+        return [
+            (kept, len(ensemble.projection.bias))
+            for ensemble in ensembles
+            for network in ensemble.networks
+            for kept in network.nodes_kept
+        ]

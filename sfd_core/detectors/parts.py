@@ -1,29 +1,33 @@
 """Detectors that need no faulty example: physics says which indicators each damage raises."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
+from sfd_core.detectors.limits import TREND_ERROR, Prior
+from sfd_core.detectors.readings import Readings
+from sfd_core.detectors.reference import Departure
 from sfd_core.drivetrain.drivetrain import Drivetrain
 from sfd_core.drivetrain.parts import Part
 from sfd_core.features.schema import Kind, Schema
-from sfd_core.models.limits import Prior
 from sfd_core.storage.codec import stored
 
 IMPACTS = Prior(6.0, 1.2, 0.5)
 _CREST = Prior(5.0, 1.0, 0.8)
 _MODULATION = Prior(6.0, 2.0, 1.5)
-_WEAR = Prior(4.0, 1.5, 2.0)
+_WEAR = Prior(4.0, 1.5, 3.0)
 _SHAFT_LINE = Prior(10.0, 4.0, 3.0, single_line=True)
 
 _STEADIEST = 1.0  # dB; a few healthy units cannot show that an indicator is steadier than this
 _RINGING_BANDS = 0.25  # the share of the bands and channels in which an impact is expected to show
 # The share of one damage's rise, in decibels, that shows in the indicators of another.
-_STRAY_LINES = 0.15  # strong impacts shake the other parts too, and leak into their averages
 _SHARED_LINES = 0.7  # one of a race's own lines or sidebands falls on the other part's order
 _IMPACT_IN_SIDEBANDS = 1.0  # a bad tooth raises every sideband, and runout the second ones too
+_SPILLS_FROM = 3.0  # dB; a smaller rise is no damage, and spills nothing
+_SIGMAS_OF_A_NEW_SPEED, _SIGMAS_A_LIMIT, _LOG_ODDS_A_SIGMA = 3.0, 4.0, 2.0
 _SAME_ORDER = 0.025  # a bearing slips by this much, so lines this close cannot be told apart
 
 
@@ -43,14 +47,19 @@ class Detector:
     rivals: dict[str, float] = field(default_factory=dict)
     """The parts whose damage spills into these indicators, and which share of its decibels."""
     limit: float = np.inf
+    """From this rise on, the part holds a unit."""
+    naming_limit: float = np.inf
+    """From this lower one on, it speaks for a label that belongs to the part."""
     spread: float = 1.0
     between_speeds: float = 0.0
-    lowered_by: float = 0.0
-    """How far faulty examples have lowered the limit. Only their label may make use of that."""
 
-    def masked_by(self, parts: Iterable[str]) -> bool:
-        """Whether damage to one of these parts can hide this one's."""
-        return any(self.rivals.get(part, 0) > _STRAY_LINES for part in parts)
+    @property
+    def sigma(self) -> float:
+        """A limit that lies far out allows for long tails, and so must the odds."""
+        return max(self.spread, self.naming_limit / _SIGMAS_A_LIMIT)
+
+    def name(self, schema: Schema) -> str:
+        return self.part or f"impacts near {schema[self.strongest[len(self.strongest) // 2]].point}"
 
     def __call__(self, rise: np.ndarray) -> np.ndarray:
         """(windows,) from (windows, features), before what spills in is taken off."""
@@ -59,6 +68,56 @@ class Detector:
             largest = np.sort(rise.take(self.strongest, axis=1))[:, -count:]
             total = total + self.strongest_weight / count * largest.sum(axis=1)
         return total
+
+
+@stored("part detectors")
+@dataclass(frozen=True, eq=False)
+class PartDetectors:
+    """The detectors of a model, which are read together because one damage spills into others."""
+
+    detectors: tuple[Detector, ...]
+
+    def read(self, departure: Departure) -> tuple[Readings, Readings]:
+        """Against `limit` and `naming_limit`. Both are higher at a speed that is new."""
+        raw = self._raw(departure.rise)
+        spill = self._spill(raw)
+        limit, naming_limit, spread, between, prior = self._table
+        new, beyond = departure.new[:, None], departure.beyond[:, None]
+        unsure = np.hypot(new * between, beyond * TREND_ERROR * prior)
+        widened = np.hypot(naming_limit, _SIGMAS_OF_A_NEW_SPEED * unsure) - np.abs(naming_limit)
+        sigma = np.hypot(spread, unsure)
+        # What spills in is only a guess, so a part that it hides may be damaged or not.
+        scale = np.hypot(sigma, spill) / _LOG_ODDS_A_SIGMA
+        naming = Readings(raw - spill, naming_limit + widened, scale)
+        margin = (limit - naming_limit) * sigma / spread
+        return naming._replace(limit=naming.limit + margin), naming
+
+    def _raw(self, rise: np.ndarray) -> np.ndarray:
+        return np.reshape([detector(rise) for detector in self.detectors], (-1, len(rise))).T
+
+    def decibels(self, rise: np.ndarray) -> np.ndarray:
+        """Each detector's rise, less what the damage of other parts spills into it."""
+        raw = self._raw(rise)
+        return raw - self._spill(raw)
+
+    def of_part(self, part: str) -> tuple[int, ...]:
+        return tuple(at for at, detector in enumerate(self.detectors) if detector.part == part)
+
+    def _spill(self, raw: np.ndarray) -> np.ndarray:
+        return ((raw[:, None, :] - _SPILLS_FROM) * self._shares).max(axis=-1, initial=0)
+
+    @cached_property
+    def _shares(self) -> np.ndarray:
+        shares = [[d.rivals.get(o.part, 0) for o in self.detectors] for d in self.detectors]
+        return np.reshape(shares, (len(shares), len(shares)))
+
+    @cached_property
+    def _table(self) -> np.ndarray:
+        rows = [
+            (d.limit, d.naming_limit, d.sigma, d.between_speeds, Prior(*d.prior).between_speeds)
+            for d in self.detectors
+        ]
+        return np.reshape(rows, (-1, 5)).T
 
 
 def part_detectors(
@@ -91,20 +150,10 @@ def _candidates(
         return Detector(part.name, prior, columns, np.concatenate(weights), columns[:0])
 
     others = [other for other in drivetrain.parts.values() if not other.sounds_like(part)]
-    races = {o.name: _spill(o, part) for o in others if o.damage in ("outer", "inner")}
-    yield replace(mean_of(IMPACTS, ["impacts"]), rivals={k: v for k, v in races.items() if v})
-
+    races = [other.name for other in others if _shares_a_line(other, part)]
+    yield replace(mean_of(IMPACTS, ["impacts"]), rivals=dict.fromkeys(races, _SHARED_LINES))
     crests = schema.indicators(part.name, "crest")
-    impulsive = [*races, *(other.name for other in others if other.damage == "tooth")]
-    yield Detector(
-        part.name,
-        _CREST,
-        crests[:0],
-        np.empty(0),
-        crests,
-        1.0,
-        dict.fromkeys(impulsive, _STRAY_LINES),
-    )
+    yield Detector(part.name, _CREST, crests[:0], np.empty(0), crests, 1.0)
 
     stronger = ("tooth",) if part.damage == "runout" else ("tooth", "runout")
     on_shaft = [o.name for o in others if o.damage in stronger and part.turns_with(o)]
@@ -115,12 +164,12 @@ def _candidates(
     yield mean_of(_WEAR, mesh[:1], mesh, ["tooth scatter"])
 
 
-def _spill(race: Part, into: Part) -> float:
-    if into.damage in ("ball", "cage"):  # the cage modulates every impact in its bearing
-        return _SHARED_LINES
+def _shares_a_line(race: Part, other: Part) -> bool:
+    if race.damage not in ("outer", "inner"):
+        return False
+    if other.damage in ("ball", "cage"):  # the cage modulates every impact in its bearing
+        return True
     sidebands = race.shaft_order * np.arange(-1, 2) * (race.damage == "inner")
     lines = race.order * np.arange(1, 5)[:, None] + sidebands
     # An inner race is known by its sidebands too, which no other race mimics.
-    if into.damage == "outer" and (np.abs(lines / into.order - 1) < _SAME_ORDER).any():
-        return _SHARED_LINES
-    return _STRAY_LINES if into.damage == "outer" else 0
+    return other.damage == "outer" and bool((np.abs(lines / other.order - 1) < _SAME_ORDER).any())

@@ -9,6 +9,7 @@ _CUBE_ROOT = np.log(10) / 30  # of a power in dB; it makes a single line's scatt
 _RANDOM_VECTOR = 10.0  # dB over its median, which a random vector's length exceeds once in 1,000
 _PRIOR_DEGREES = 10  # of freedom, which keep the limit of one unit finite
 _FEW_UNITS, _LEAST_SHARE = 6, 0.45
+TREND_ERROR = 3.0  # times `between_speeds`, for each unit of log speed beyond the known ones
 
 
 class Prior(NamedTuple):
