@@ -17,7 +17,8 @@ import pytest
 
 import sfd_core
 from sfd_core.data.simulation.final_drive import write_dataset
-from sfd_core.decision.verdict import decide
+from sfd_core.decision.decide import Assessment, decide
+from sfd_core.decision.verdict import Reason
 from sfd_pipeline.cli.diagnose import _details
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -88,12 +89,13 @@ def test_the_terminal_shows_the_remarks_that_the_manual_promises():
     warning = "the RMS of x is 3 g, above its warning limit of 2"
 
     def line(probability, when=""):
-        found = decide({"chip": probability}, {"chip": 0.5}, [], {"chip": when})
-        return _details(asdict(found) | {"reason": f"{found.reason}; {warning}"})
+        remarks = (Reason("warning", warning),)
+        found = Assessment(1 - probability, {"chip": probability}, (), remarks, {"chip": when})
+        return _details(asdict(decide(found, {"chip": 0.5}, 0.2)))
 
     assert line(0.1) == warning
     assert line(0.9) == f"chip (0.90) | {warning}"
-    assert "from 24 to 26 s" in line(0.9, ", from 24 to 26 s")
+    assert "from 24 to 26 s" in line(0.9, "from 24 to 26 s")
 
 
 @pytest.mark.slow

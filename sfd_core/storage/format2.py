@@ -168,8 +168,9 @@ def _scope(old: Tree, quietest: list) -> Tree:
 def _held_out(old: Tree, names: list[str]) -> list[Tree]:
     """Only a model whose thresholds are not yet tuned has these, and it had one for each window."""
     recording, found = old["recording"], []
-    given = {key: value for key, value in old.items() if value is not None}
-    abnormal, unit = given.get("abnormal", 0 * recording), given.get("unit", recording)
+    # Format 1 kept neither of these.
+    abnormal = 0 * recording if old.get("abnormal") is None else old["abnormal"]
+    unit = recording if old.get("unit") is None else old["unit"]
     for rows in (recording == each for each in np.unique(recording[recording >= 0])):
         normal, *faults = old["scores"][rows].mean(axis=0).tolist()
         check = {"name": "spectrum", "value": abnormal[rows].mean(), "limit": 0.5, "unit": ""}

@@ -15,9 +15,9 @@ from sfd_pipeline.orchestration.reader import DatasetReader
 from sfd_pipeline.orchestration.versions import CODE_VERSION, judged_by
 from sfd_pipeline.store.entry import Entry, findings_text, levels_text
 from sfd_pipeline.store.fingerprints import unlabelled_fingerprint
-from sfd_pipeline.store.limits import with_limits_in_force
 from sfd_pipeline.store.record import Record
 from sfd_pipeline.store.verdicts import on_record, verdicts
+from sfd_pipeline.tracking.limits import publish_limits
 from sfd_pipeline.tracking.lookup import champions
 from sfd_pipeline.tracking.runs import TrackedRun
 
@@ -43,10 +43,12 @@ def diagnoses(
     store, registry = run.store, run.registry
     source, version = champions(store.home).get(store.name), registry.champion()
     registry.mark_champion()  # the alias may have been moved in MLflow
-    judge = judged_by(source, str(reader.dataset.setup.limits))
+    limits = reader.dataset.setup.limits
+    judge = judged_by(source, str(limits))
     metadata: dict[str, Any] = {"verdicts": "none: there is no champion"}
     if version:
-        model, recordings = with_limits_in_force(registry.load(version), store), reader.unlabelled()
+        publish_limits(store.home, store.name, limits)
+        model, recordings = registry.load(version).with_limits(limits), reader.unlabelled()
         record = Record(store.path)
         known = on_record(recordings, (entry for _, entry in record.of_dataset(model.model_id)))
         # What is on record may be from a version of sfd that judged otherwise, or other limits.

@@ -12,7 +12,6 @@ from sfd_pipeline.orchestration.failures import plain_failures
 from sfd_pipeline.orchestration.metadata import table
 from sfd_pipeline.orchestration.reader import DatasetReader
 from sfd_pipeline.orchestration.versions import CODE_VERSION
-from sfd_pipeline.store.limits import with_limits_in_force
 from sfd_pipeline.store.record import Record
 from sfd_pipeline.store.verdicts import verdicts
 from sfd_pipeline.tracking.runs import TrackedRun
@@ -28,7 +27,8 @@ def trend(
     store, version = run.store, run.registry.champion()
     if not version:
         return dg.MaterializeResult(metadata={"units": "none: there is no champion"})
-    model, rows = with_limits_in_force(run.registry.load(version), store), dated(reader.survey)
+    model = run.registry.load(version).with_limits(reader.dataset.setup.limits)
+    rows = dated(reader.survey)
     judged = verdicts(model, reader.features(rows, model)) if len(rows) else []
     # One recording is no trend, and a line has thousands of such units.
     if not (found := unit_trends(judged, Record(store.path), fewest=2)):

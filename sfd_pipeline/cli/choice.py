@@ -45,13 +45,13 @@ def named_model(args: Namespace, model: str, paths: Sequence[Path]) -> Diagnoser
 
         return Diagnoser.load(model)  # without the imports that a home needs
     from sfd_pipeline.store.home import Home
-    from sfd_pipeline.store.limits import with_limits_in_force
+    from sfd_pipeline.tracking.limits import LimitsInForce
     from sfd_pipeline.tracking.lookup import CHAMPION, load_model
 
     if model.isdecimal():
         registry = chosen_registry(args, paths)
-        store = registry.home.in_its_folder(registry.name)
-        return with_limits_in_force(registry.load(registry.version(int(model))), store)
+        limits = LimitsInForce(registry.home, registry.name).refresh()
+        return limits.apply(registry.load(registry.version(int(model))))
     if model != CHAMPION:
         return load_model(Home.resolve(args.home), model)
     return chosen_champion(args, paths)[0]
@@ -60,14 +60,14 @@ def named_model(args: Namespace, model: str, paths: Sequence[Path]) -> Diagnoser
 def chosen_champion(args: Namespace, paths: Sequence[Path]) -> tuple[Diagnoser, Path]:
     """The champion that is to judge `paths`, and its data set's folder in the home."""
     from sfd_pipeline.store.home import Home
-    from sfd_pipeline.store.limits import with_limits_in_force
+    from sfd_pipeline.tracking.limits import LimitsInForce
     from sfd_pipeline.tracking.lookup import champions, load_model
 
     home = Home.resolve(args.home)
     sources = champions(home)
     name = _chosen_name(home, sources, args.owner, paths)
     announce_champion(name, asked=bool(args.owner))
-    model = with_limits_in_force(load_model(home, sources[name]), home.in_its_folder(name))
+    model = LimitsInForce(home, name).refresh().apply(load_model(home, sources[name]))
     return model, home.place(name)
 
 

@@ -83,6 +83,7 @@ def _open_bench(args: Namespace) -> Bench:
     from sfd_pipeline.service.uploads import Uploads
     from sfd_pipeline.store.home import NO_DATASET, Home
     from sfd_pipeline.store.record import Record
+    from sfd_pipeline.tracking.limits import LimitsInForce
     from sfd_pipeline.tracking.lookup import CHAMPION, load_model, registered, resolve_uri
 
     home, follows = Home.resolve(args.home), args.model == CHAMPION
@@ -104,8 +105,8 @@ def _open_bench(args: Namespace) -> Bench:
             name = store.name
     place = home.place(name)
     # A file or a URI keeps the limits that it was saved with.
-    policy = home.in_its_folder(name) if follows or args.model.isdecimal() else None
-    model = ServiceModel(home, place / _FOLDER, locate, policy, may_resume=follows)
+    limits = LimitsInForce(home, name) if follows or args.model.isdecimal() else None
+    model = ServiceModel(home, place / _FOLDER, locate, limits, may_resume=follows)
     model.in_use.model.extractor.curves  # noqa: B018 (compiles the kernels before a unit waits)
     record = Record(place)
     record.add([])  # a record that cannot be written is reported now

@@ -11,8 +11,8 @@ from sfd_core.diagnoser import Diagnoser
 from sfd_core.errors import ModelError, SfdError
 from sfd_core.storage.files import write_atomically
 from sfd_pipeline.errors import user_message
-from sfd_pipeline.store.home import DatasetStore, Home
-from sfd_pipeline.store.limits import with_limits_in_force
+from sfd_pipeline.store.home import Home
+from sfd_pipeline.tracking.limits import LimitsInForce
 from sfd_pipeline.tracking.lookup import load_model
 
 _LOOK_SECONDS = 1.0
@@ -29,7 +29,7 @@ class ServiceModel:
     """`locate` gives the file or URI of the model that should be in use now.
 
     A copy of each model is kept in `folder`: for the evidence behind its verdicts, and, with
-    `may_resume`, to start from when MLflow is away. `store` gives the fixed limits.
+    `may_resume`, to start from when MLflow is away. Without `limits`, a model keeps its own.
     """
 
     def __init__(
@@ -37,16 +37,16 @@ class ServiceModel:
         home: Home,
         folder: Path,
         locate: Callable[[], str],
-        store: DatasetStore | None,
+        limits: LimitsInForce | None,
         *,
         may_resume: bool,
     ) -> None:
         self._home, self._folder, self._locate = home, folder, locate
-        self._store, self._may_resume = store, may_resume
+        self._limits, self._may_resume = limits, may_resume
         self._no_champion = self._no_limits = ""
         self._turn = threading.Lock()
         try:
-            self._take(locate())
+            self._take(self._look())
         except Exception as error:
             if not (may_resume and last_champion(folder).exists()):
                 raise
@@ -64,7 +64,7 @@ class ServiceModel:
         with self._turn:
             model, source = self.in_use
             try:
-                fresh, self._no_limits = with_limits_in_force(model, self._store), ""
+                fresh, self._no_limits = self._limits.apply(model) if self._limits else model, ""
             except (SfdError, OSError) as error:
                 fresh, self._no_limits = model, f"Earlier limits are in use. {error}."
             if fresh.limits != model.limits:
@@ -77,7 +77,7 @@ class ServiceModel:
         """Until `stop`, take over each new champion. No verdict waits for this."""
         while not stop.wait(_LOOK_SECONDS):
             try:
-                if (source := self._locate()) != self.in_use.source:
+                if (source := self._look()) != self.in_use.source:
                     self._take(source)
                     _log.warning("Now judging with model %s.", self.in_use.model.model_id)
                 self._no_champion = ""
@@ -94,6 +94,12 @@ class ServiceModel:
                 "`sfd diagnose --report` with --model shows the evidence."
             )
         return Diagnoser.load(path)
+
+    def _look(self) -> str:
+        source = self._locate()
+        if self._limits:
+            self._limits.refresh()
+        return source
 
     def _take(self, source: str) -> None:
         self._keep(model := load_model(self._home, source))

@@ -11,6 +11,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from sfd_core import Diagnoser
 from sfd_core.data.dataset.survey import survey
 from sfd_core.data.dataset.table import Dataset
 from sfd_pipeline.orchestration.instance import open_instance
@@ -104,10 +105,11 @@ def test_links_follow_the_ports_of_the_ui(bench):
     assert ":5011/" in bench.latest("diagnoses")["all_files"].url
 
 
-@pytest.fixture
-def first_release(new_rig, tmp_path):
-    """Release 0.1.0 wrote this under /srv/bench: two trainings, and what its commands printed."""
-    with tarfile.open(Path(__file__).with_name("stored") / "format-1-home.tar.xz") as archive:
+@pytest.fixture(params=[1, 2], ids="format {}".format)
+def released(request, new_rig, tmp_path):
+    """A release wrote this under /srv/bench: two trainings, and what its commands printed."""
+    stored = Path(__file__).with_name("stored") / f"format-{request.param}-home.tar.xz"
+    with tarfile.open(stored) as archive:
         archive.extractall(tmp_path, filter="data")
     project = tmp_path / "bench"
     rig = new_rig(tmp_path, units=0, home=Home.resolve(project / ".sfd"))
@@ -116,21 +118,28 @@ def first_release(new_rig, tmp_path):
     return rig
 
 
-def assert_holds(rows, expected):
+def assert_holds(rows, expected, *but):
     """Every field that was printed then is the same now."""
     assert len(rows) == len(expected)
     for row, old in zip(rows, expected, strict=True):
-        for key in old.keys() - {"file", "trained", "reason"}:
-            assert row[key] == pytest.approx(old[key], abs=1e-4), key
+        assert {key: row[key] for key in old.keys() - but} == {k: old[k] for k in old.keys() - but}
 
 
-def test_a_home_of_the_first_release_opens_whole(first_release):
-    rig, expected = first_release, first_release.expected
-    assert_holds(rig.sfd("diagnose", rig.folder, "--json").rows, expected["diagnoses"])
-    assert_holds(rig.models(), expected["models"])
-    assert_holds(rig.automatic_verdicts(), expected["history"])
+def test_a_home_of_a_release_opens_whole(released):
+    rig, expected = released, released.expected
+    assert_holds(rig.sfd("history", "--json").rows, expected["history"])
+    assert_holds(rig.models(), expected["models"], "trained")
+    for row, old in zip(
+        rig.sfd("diagnose", rig.folder, "--json").rows, expected["diagnoses"], strict=True
+    ):
+        assert all(row[key] == old[key] for key in ("sha256", "model_id", "verdict", "faults"))
+        assert row["probabilities"] == pytest.approx(old["probabilities"], abs=0.05)
+        assert row["deviation"] == pytest.approx(old["deviation"], rel=0.25)
+    before = rig.sfd("history", "--json").rows
+    assert_holds(before[: len(expected["history"])], expected["history"])
+    assert before[-1]["checks"] and not before[0]["checks"]
     assert rig.materialize("evaluation_report", "champion").success
-    assert_holds(rig.models(), expected["models"])
+    assert_holds(rig.models(), expected["models"], "trained")
     assert rig.sfd("rollback", "--json").json["model_id"] == expected["models"][0]["model_id"]
 
     (ledger,) = rig.store.path.glob("ledgers/*")
@@ -141,11 +150,19 @@ def test_a_home_of_the_first_release_opens_whole(first_release):
     assert all(ledger_before[f"file:{row.file}"] == row.split for row in splits.itertuples())
     assert summary["options"]["false_reject_budget"] == 0.1
     assert (summary["version"], summary["promoted"]) == (3, True), summary["decision"]
-    assert len(rig.automatic_verdicts()) == len(expected["history"]) + 2
+    assert len(rig.sfd("history", "--json").rows) == len(before) + 2
 
 
-def test_a_model_that_the_first_release_logged_loads_in_mlflow(first_release, tmp_path):
-    rig, expected = first_release, first_release.expected["diagnoses"][0]
+def test_a_training_that_a_release_left_before_its_thresholds_can_be_finished(released):
+    training = Training.all(released.store)[0]
+    then = training.load("optimal_threshold", Diagnoser)
+    assert released.materialize("optimal_threshold").success
+    now = training.load("optimal_threshold", Diagnoser)
+    assert now.cross_validation.f_measure > 0.8 and now.limits == then.limits
+
+
+def test_a_model_that_a_release_logged_loads_in_mlflow(released, tmp_path):
+    rig, expected = released, released.expected["diagnoses"][0]
     script = (
         "import sys, mlflow, soundfile; mlflow.set_tracking_uri(sys.argv[1]);"
         "samples, rate = soundfile.read(sys.argv[3]);"

@@ -163,16 +163,16 @@ def test_a_champion_that_cannot_judge_the_new_sensors_is_replaced(bench):
     assert summary["promoted"] and "the champion's 0.000" in summary["decision"]
 
 
-def test_a_tighter_alarm_limit_reaches_the_champion_though_it_rejects_good_units(bench):
+def test_a_tighter_alarm_limit_counts_in_the_report_but_not_in_the_contest(bench):
     tested = Training.all(bench.store)[0].load("test_split", FeatureTable).recordings
     good = [bench.folder / file for file in tested.query("faults == 'normal'")["file"]]
     rows = bench.sfd("diagnose", *good, "--json").rows
     loudest = max(row["levels"][0]["rms"] for row in rows)
     with (bench.folder / "dataset.toml").open("a") as setup:
-        setup.write(f"[limits]\nrms = {{alarm = {loudest}}}\n")
+        setup.write(f"[limits]\nrms = {{alarm = {0.999 * loudest}}}\n")
+    bench.add("normal")
     summary = bench.run()
     assert summary["promoted"] and summary["metrics"]["false_reject_rate"] > 0
-    assert "above its alarm limit" in bench.sfd("diagnose", *good).out
 
 
 def test_a_choice_by_hand_during_a_run_stands(bench):

@@ -314,6 +314,25 @@ def test_it_follows_the_champion_and_outlasts_mlflow_and_a_kill(service, bad, wa
         assert "does not answer" in again.get("/health").json()["warning"]
 
 
+def test_an_edited_limit_applies_to_the_next_verdict_and_not_to_an_old_one(bench, good):
+    setup = bench.folder / "dataset.toml"
+    plain = setup.read_text(encoding="utf-8")
+    with serving(bench) as service:
+        released = service.send_file(good)
+        setup.write_text(f"{plain}[limits]\npeak = {{alarm = 0.01}}", encoding="utf-8")
+        held = service.send_file(good).json()
+        assert (released.json()["verdict"], held["verdict"]) == ("pass", "unknown")
+        assert held["model_id"] == released.json()["model_id"]
+        assert "Release the unit" in service.get(released.headers["Location"]).text
+
+        setup.write_text(f"{plain}[limits]\npeak = {{alarn = 9}}", encoding="utf-8")
+        assert service.send_file(good).json()["verdict"] == "unknown"
+        assert "Earlier limits are in use" in service.get("/health").json()["warning"]
+        setup.write_text(plain, encoding="utf-8")
+        assert service.send_file(good).json()["verdict"] == "pass"
+        assert service.get("/health").json()["warning"] == ""
+
+
 def test_a_model_file_is_served_behind_a_token_without_dagster_or_mlflow(trained, rig, bad):
     with serving(rig, "--model", trained.model, python=LIGHT, env={"SFD_TOKEN": TOKEN}) as service:
         for wrong in (None, {"Authorization": "Bearer ü"}, {"Authorization": "Basic ="}):

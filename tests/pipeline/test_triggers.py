@@ -149,6 +149,20 @@ def test_a_new_version_of_sfd_corrects_the_verdicts_of_an_old_one(rig, clock):
     assert rig.latest("diagnoses")["dagster/row_count"].value == 2
 
 
+def test_an_edited_limit_brings_new_verdicts_and_no_training(rig, clock):
+    rig.add("new", 1, "normal")
+    assert clock.launch(clock.tick()).success
+    with (rig.folder / "dataset.toml").open("a") as setup:
+        setup.write("[limits]\nrms = {alarm = 0.001}\n")
+    assert not clock.wants_training()
+    assert clock.launch(clock.tick()).success
+    before, after = rig.automatic_verdicts()
+    assert (before["verdict"], before["limits"]) == ("pass", {})
+    assert (after["verdict"], after["model_id"]) == ("unknown", before["model_id"])
+    assert after["limits"] == {"rms": {"warning": None, "alarm": 0.001}}
+    assert "Nothing has changed" in clock.tick()
+
+
 def test_a_rollback_is_not_undone(rig, clock):
     first = rig.champion_id()
     rig.add("gear_error", 10)

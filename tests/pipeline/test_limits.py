@@ -1,0 +1,46 @@
+"""Fixed limits are policy: they follow dataset.toml, and need no training."""
+
+import shutil
+
+import pytest
+
+from sfd_core import Diagnoser
+
+
+@pytest.fixture
+def good(bench, tmp_path):
+    return shutil.copy(min(bench.folder.glob("normal/*")), tmp_path)
+
+
+def limit(rig, line):
+    with (rig.folder / "dataset.toml").open("a") as setup:
+        setup.write(f"[limits]\n{line}\n")
+
+
+def test_the_champion_takes_an_edited_limit_and_an_export_keeps_its_own(bench, good, tmp_path):
+    limit(bench, "rms = {alarm = 0.001}")
+    for model, verdict in ("champion", "unknown"), (1, "unknown"), (bench.model, "pass"):
+        (row,) = bench.sfd("diagnose", good, "--model", model, "--json").rows
+        assert (row["verdict"], row["model_id"]) == (verdict, bench.summary["model_id"])
+    recorded = bench.sfd("history", "--json").rows[-1]
+    assert [(each["name"], each["limit"]) for each in recorded["checks"]][-2] == ("rms", 0.001)
+
+    bench.run("--export", tmp_path / "later.sfd")
+    assert Diagnoser.load(tmp_path / "later.sfd").diagnose_file(good).verdict == "unknown"
+
+
+def test_a_bench_without_the_folder_gets_the_limits_of_the_last_run(bench, good):
+    limit(bench, "rms = {alarm = 0.001}")
+    assert bench.materialize("diagnoses").success
+    shutil.rmtree(bench.folder)
+    assert "above its alarm limit of 0.001" in bench.sfd("diagnose", good).out
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [("rms = {alarn = 1}", "`limits`"), ("velocity_rms = {alarm = 7}", "signal_unit")],
+)
+def test_a_limit_that_cannot_be_applied_is_not_ignored(bench, good, line, words):
+    limit(bench, line)
+    answer = bench.sfd("diagnose", good)
+    assert (answer.status, answer.out) == (2, "") and words in answer.err
