@@ -10,6 +10,7 @@ from unittest.mock import patch
 
 import pandas as pd
 
+from benchmarks.accuracy.ablations import ABLATED_ON, ABLATIONS
 from benchmarks.accuracy.data import NEW_COMPOUNDS, PHM, SHARED, rig, surveyed
 from benchmarks.accuracy.methods import Method, Rows, minirocket, product
 from benchmarks.accuracy.yardstick import aside, few, healthy, tool, unseen, untaught
@@ -18,25 +19,6 @@ from sfd_core.decision.scores import indicator, score
 from sfd_core.settings import preset
 
 AUTO = product(preset())
-ABLATIONS = {  # changed settings, and changed constants of sfd_core.models
-    "as it is": ({}, {}),
-    "without the part indicators": ({"families": preset().families[:6]}, {}),
-    "without the broad models": (
-        {},
-        {
-            "head_fitting._BROAD_SHARES": (0,),
-            "recognition._RELIABLE": 2,
-            "hybrid_fitting._GOOD_ENOUGH": 0,
-        },
-    ),
-    "without sparse Bayesian weights for a part's indicators": (
-        {},
-        {"teaching._PHYSICS_UNITS": 1e9},
-    ),
-    "without synthetic compounds": ({"synthetic_compounds": 0}, {}),
-    "without hidden nodes": ({"n_hidden": 0}, {}),
-    "without band entropy": ({"families": preset().families[1:]}, {}),
-}
 RIG_COLUMNS = ("singles exact", "compounds exact", "pooled F")
 
 
@@ -90,33 +72,26 @@ def papers() -> Iterator[tuple]:
 
 
 def ablation() -> Iterator[tuple]:
-    """What each part of `auto` adds, on one machine of each kind."""
-    yield (
-        "`auto`",
-        "rig 0: compounds",
-        "drivetrain 0: all",
-        "CWRU: new bearing",
-        "PHM spur: new speed",
-    )
+    """What each rule of `auto` adds: exact verdicts, but the F-measure on a new assembly."""
     yardstick = tool()
-    tests = (
-        [yardstick.drivetrain(0)],
-        yardstick.TESTS["cwru-new-bearing"](),
-        yardstick.TESTS["phm-new-speed"]()[:1],
-    )
-    for name, (changes, constants) in ABLATIONS.items():
+    tests = {
+        "drivetrain 0": [drivetrain := yardstick.drivetrain(0)],
+        "the same, healthy only": [yardstick.healthy_only(drivetrain)],
+        **{name: yardstick.TESTS[name]() for name in ABLATED_ON},
+    }
+    yield "`auto`", "rig 0: compounds", *tests
+    for name, (changes, replacements) in ABLATIONS.items():
+        settings = preset(test_size=0, **changes)
         with ExitStack() as stack:
-            for target, value in constants.items():
-                stack.enter_context(patch(f"sfd_core.models.{target}", value))
-            settings = preset(test_size=0, **changes)
-            compounds = rig_scores(on_rigs(product(settings), [rig(0)]))[1]
-            with patch.object(yardstick, "preset", lambda settings=settings, **_: settings):
-                contestant = partial(yardstick.product, bare=False)
-                yield (
-                    name,
-                    compounds,
-                    *(yardstick.score(each, contestant)["exact"] for each in tests),
-                )
+            stack.enter_context(patch.object(yardstick, "preset", return_value=settings))
+            for target, value in replacements.items():
+                stack.enter_context(patch(f"sfd_core.{target}", value))
+            contestant = partial(yardstick.product, bare=False)
+            scores = [
+                yardstick.score(each, contestant)["F" if "assembly" in test else "exact"]
+                for test, each in tests.items()
+            ]
+            yield name, rig_scores(on_rigs(product(settings), [rig(0)]))[1], *scores
 
 
 def rigs() -> Iterator[tuple]:

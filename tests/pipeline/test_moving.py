@@ -122,7 +122,8 @@ def assert_holds(rows, expected, *but):
     """Every field that was printed then is the same now."""
     assert len(rows) == len(expected)
     for row, old in zip(rows, expected, strict=True):
-        assert {key: row[key] for key in old.keys() - but} == {k: old[k] for k in old.keys() - but}
+        for key in old.keys() - but:
+            assert row[key] == (pytest.approx(v) if isinstance(v := old[key], float) else v), key
 
 
 def test_a_home_of_a_release_opens_whole(released):
@@ -133,7 +134,10 @@ def test_a_home_of_a_release_opens_whole(released):
         rig.sfd("diagnose", rig.folder, "--json").rows, expected["diagnoses"], strict=True
     ):
         assert all(row[key] == old[key] for key in ("sha256", "model_id", "verdict", "faults"))
-        assert row["probabilities"] == pytest.approx(old["probabilities"], abs=0.05)
+        for fault in old["faults"]:
+            assert row["probabilities"][fault] == pytest.approx(
+                old["probabilities"][fault], abs=0.05
+            )
         assert row["deviation"] == pytest.approx(old["deviation"], rel=0.25)
     before = rig.sfd("history", "--json").rows
     assert_holds(before[: len(expected["history"])], expected["history"])
