@@ -114,6 +114,8 @@ def released(request, new_rig, tmp_path):
     project = tmp_path / "bench"
     rig = new_rig(tmp_path, units=0, home=Home.resolve(project / ".sfd"))
     rig.folder = project / "gearbox"
+    options = {"seed": 0, "false_reject_budget": 0.1} if request.param == 1 else {"seed": 1}
+    rig.first_options = {"preset": "auto", **options}
     rig.expected = json.loads((project / "expected.json").read_bytes())
     return rig
 
@@ -148,7 +150,7 @@ def test_a_home_of_a_release_opens_whole(released):
     assert list(rig.store.path.glob("ledgers/*")) == [ledger]
     splits = Training.all(rig.store)[0].load("raw_signals", pd.DataFrame).query("split != ''")
     assert all(ledger_before[f"file:{row.file}"] == row.split for row in splits.itertuples())
-    assert summary["options"]["false_reject_budget"] == 0.1
+    assert summary["options"] == rig.first_options
     assert (summary["version"], summary["promoted"]) == (3, True), summary["decision"]
     assert len(rig.sfd("history", "--json").rows) == len(before) + 2
 
