@@ -2,38 +2,25 @@
 
 from __future__ import annotations  # or `inspect.signature` fails on the type-only imports
 
-import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from sfd_core.data.decoding import spelling_key
-from sfd_core.data.labels.names import join_faults
+from sfd_core.data.dataset.identities import identities
 from sfd_core.data.machine_keys import Limits
 from sfd_core.data.measurement import Measurement
 from sfd_core.data.quality import prepare
 from sfd_core.data.readers import read_recording
 from sfd_core.data.recording import Recording
 from sfd_core.data.setup import Setup
-from sfd_core.decision.assessor import Assessor
 from sfd_core.decision.cross_validation import CrossValidation, HeldOut
-from sfd_core.decision.decide import Assessment, decide
-from sfd_core.decision.findings import caveats, damaged_parts, severity
-from sfd_core.decision.labels import Blend, Fusion
-from sfd_core.decision.levels import overall_levels, require_units
-from sfd_core.decision.scope import Scope
-from sfd_core.decision.threshold import GRID
-from sfd_core.decision.tuning import Thresholds
+from sfd_core.decision.judge import Judge
+from sfd_core.decision.levels import require_units
 from sfd_core.decision.verdict import Diagnosis
-from sfd_core.detectors.inspector import Inspector
 from sfd_core.errors import ModelError, RecordingError
-from sfd_core.features.extractor import Extractor
-from sfd_core.features.schema import Features
-from sfd_core.settings import Settings
 from sfd_core.storage import model_file
 from sfd_core.storage.codec import stored
 
@@ -45,7 +32,7 @@ if TYPE_CHECKING:
 
 @stored("diagnoser")
 @dataclass(frozen=True, eq=False, repr=False)
-class Diagnoser:
+class Diagnoser(Judge):
     """A trained model. `sfd_core.train` makes one and `Diagnoser.load` opens one.
 
     Attributes
@@ -74,21 +61,14 @@ class Diagnoser:
     True
     """
 
-    settings: Settings
-    extractor: Extractor
     label_sets: tuple[tuple[str, ...], ...]
     """The fault sets that were learnt from real recordings; the first is (), healthy."""
-    inspector: Inspector
-    labeller: Blend | Fusion
-    scope: Scope
-    tuned: Thresholds
     held_out: tuple[HeldOut, ...]
     """Kept only until the thresholds are tuned."""
     seen: np.ndarray
     """Digests of the units and signals that trained or tuned it."""
     notes: tuple[str, ...]
     cross_validation: CrossValidation | None = None
-    limits: Limits | None = None
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
@@ -104,10 +84,10 @@ class Diagnoser:
             if not isinstance(model, cls):
                 raise TypeError(type(model))
             # Arrays of the wrong shape are to fail now, and not at some later verdict.
+            window = model.extractor.unpack(np.ones(model.extractor.packed_width, np.float32))
+            np.broadcast(model.inspector.reference.spread, window.values)
             with np.errstate(all="ignore"):
-                window = np.ones(model.extractor.packed_width, np.float32)
-                model.judge(features := model.extractor.unpack(window))
-                model.inspector.reference.spread + features.values
+                model.judge(window)
         except model_file.MALFORMED:
             raise ModelError(f"{path}: the model file is damaged") from None
         vars(model)["model_id"] = model_id  # the file's, whatever later versions add
@@ -216,81 +196,12 @@ class Diagnoser:
         stated = recording if rpm is None else replace(recording, rpm=rpm)
         return prepare(stated, self.extractor.spec)
 
-    def judge(self, features: Features) -> Diagnosis:
-        """The verdict on one recording's features."""
-        extractor, share = self.extractor, self.settings.worst_share
-        inspection = self.inspector.inspect(features)
-        found = self.decide(
-            self.assessor.assess(inspection, self.labeller.opinion(inspection, share))
-        )
-        if found.verdict == "invalid":
-            return found
-        named = (label for label in self.labeller.labels if label.name in found.faults)
-        findings = damaged_parts(self.inspector, inspection, named, extractor.drivetrain, share)
-        remarks = list(caveats(findings, rpm := features.typical_rpm, extractor))
-        (distance,), (limit,) = inspection.spectrum.of_recording(share)
-        return replace(
-            found,
-            reason="; ".join([found.reason, *map(str, remarks)]),
-            reasons=found.reasons + remarks,
-            deviation=float(distance / limit),
-            rpm=round(rpm, 1) if rpm > 0 else None,
-            speed_source=features.speed_source,
-            findings=findings,
-            severity=severity(inspection, findings, extractor.schema),
-            levels=overall_levels(features, extractor.spec),
-        )
-
-    def decide(self, assessment: Assessment) -> Diagnosis:
-        return decide(assessment, self.thresholds, float(self.tuned.values[0]))
-
-    @cached_property
-    def assessor(self) -> Assessor:
-        share, watches = self.settings.worst_share, not self.settings.follows_papers
-        return Assessor(
-            self.extractor, self.inspector, self.scope, self.faults, share, watches, self.limits
-        )
-
-    @cached_property
-    def faults(self) -> tuple[str, ...]:
-        return tuple(label.name for label in self.labeller.labels)
-
-    @property
-    def thresholds(self) -> dict[str, float]:
-        return dict(zip(self.faults, self.tuned.values[1:].tolist(), strict=True))
-
     @property
     def inseparable(self) -> tuple[tuple[str, ...], ...]:
         groups: dict[tuple[bool, ...], list[str]] = {}
         for fault in sorted(set().union(*self.label_sets)):
             groups.setdefault(tuple(fault in each for each in self.label_sets), []).append(fault)
         return tuple(tuple(group) for group in groups.values() if len(group) > 1)
-
-    @property
-    def threshold_curve(self) -> pd.DataFrame:
-        """The F-measure at each threshold, for each fault or for "all"."""
-        import pandas as pd
-
-        names = self.faults if self.settings.threshold_search == "per_fault" else ("all",)
-        rows = [
-            (name, *point)
-            for name, curve in zip(names, self.tuned.curves, strict=False)
-            for point in zip(GRID, curve, strict=True)
-        ]
-        return pd.DataFrame(rows, columns=["fault", "threshold", "f_measure"])
-
-    @property
-    def sparsity(self) -> pd.DataFrame:
-        """How many of the basis functions on offer each SBELM has kept."""
-        import pandas as pd
-
-        pairs = [" vs ".join(map(join_faults, pair)) for pair in combinations(self.label_sets, 2)]
-        names = pairs + [f"{fault} present" for fault in sorted(set().union(*self.label_sets))]
-        nodes = self.labeller.classifier.nodes if self.labeller.classifier else []
-        hidden = self.settings.n_hidden
-        rows = [(n, kept, hidden + links) for n, (kept, links) in zip(names, nodes, strict=False)]
-        kinds = {"model": str, "nodes_kept": int, "nodes": int}  # also when there is no row
-        return pd.DataFrame(rows, columns=list(kinds)).astype(kinds)
 
     def covers(self, other: Diagnoser) -> bool:
         """Whether it has learnt from every unit and signal that `other` has, under any label."""
@@ -300,15 +211,3 @@ class Diagnoser:
         """For each surveyed recording, whether its unit or its signal trained or tuned it."""
         signal, unit = np.isin(identities(recordings), self.seen[self.seen > 0]).T
         return signal | unit
-
-
-def identities(recordings: pd.DataFrame) -> np.ndarray:
-    """(recordings, 2) digests of each one's signal and unit; 0 where it has none."""
-
-    def digest(text: str) -> int:
-        return int.from_bytes(hashlib.sha256(text.encode()).digest()[:7]) if text else 0
-
-    pairs = zip(recordings["signal_id"], recordings["unit"], strict=True)
-    return np.array([(digest(s), digest(spelling_key(u))) for s, u in pairs], np.int64).reshape(
-        -1, 2
-    )

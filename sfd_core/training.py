@@ -10,6 +10,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from sfd_core.data.cache import Cache, Progress
+from sfd_core.data.dataset.identities import identities
 from sfd_core.data.dataset.splits import SplitPlan, assign_splits
 from sfd_core.data.dataset.survey import survey
 from sfd_core.data.dataset.table import Dataset
@@ -24,7 +25,7 @@ from sfd_core.decision.trust import fit_blend
 from sfd_core.decision.tuning import Thresholds, tune
 from sfd_core.detectors.fitting import fit_inspector
 from sfd_core.detectors.inspector import Inspection
-from sfd_core.diagnoser import Diagnoser, identities
+from sfd_core.diagnoser import Diagnoser
 from sfd_core.errors import DatasetError
 from sfd_core.features.examples import Examples
 from sfd_core.features.extractor import Extractor
@@ -136,19 +137,17 @@ def fit_models(training: FeatureTable, settings: Settings) -> Diagnoser:
             classifier, broad = fit_broad(examples, extractor.schema, settings)
         labeller = fit_blend(examples, fitted, classifier, broad)
     model = Diagnoser(
-        *(
-            settings,
-            replace(extractor, spec=spec),
-            examples.label_sets,
-            fitted.inspector,
-            labeller,
-            scope,
-        ),
+        settings,
+        replace(extractor, spec=spec),
+        fitted.inspector,
+        labeller,
+        scope,
         Thresholds.untuned(len(labeller.labels)),
+        limits=extractor.spec.setup.limits,
+        label_sets=examples.label_sets,
         held_out=(),
         seen=np.unique(seen),
         notes=shortcomings(training, labeller.labels, fitted.inspector),
-        limits=extractor.spec.setup.limits,
     )
     if isinstance(labeller, Fusion):  # the papers tune on a validation set alone
         return model
@@ -163,9 +162,7 @@ def _held_out(
     starts = np.flatnonzero(np.diff(examples.recording)) + 1
     for rows in np.split(np.arange(len(examples.label)), starts):
         own = inspection.rows(rows)
-        found = model.assessor.assess(
-            own, blend.opinion(own, model.settings.worst_share, broad[rows])
-        )
+        found = model.assess(own, blend.opinion(own, model.settings.worst_share, broad[rows]))
         # Only these can change a verdict, and all of them would swell the stored model.
         found = replace(found, checks=tuple(check for check in found.checks if check.is_over))
         yield HeldOut(found, examples.label_sets[examples.label[rows[0]]], examples.group[rows[0]])

@@ -1,9 +1,14 @@
-"""What a model of preset `auto` goes by: each label's part, and each part's limits."""
+"""What a model goes by: each label's part and threshold, each part's limits, and its SBELMs."""
 
 from collections.abc import Iterator
+from itertools import combinations
 from typing import NamedTuple
 
+import pandas as pd
+
 from sfd_core.data.decoding import squash
+from sfd_core.data.labels.names import join_faults
+from sfd_core.decision.threshold import GRID
 from sfd_core.diagnoser import Diagnoser
 from sfd_core.features.schema import Kind
 
@@ -55,3 +60,25 @@ def watches(model: Diagnoser) -> Iterator[Watch]:
             kind = extractor.schema[[*detector.strongest, *detector.columns][0]].kind
             limits.append((_INDICATORS.get(kind, kind), detector.limit))
         yield Watch(name, part.order, limits)
+
+
+def threshold_curve(model: Diagnoser) -> pd.DataFrame:
+    """The F-measure at each threshold, for each fault or for "all"."""
+    names = model.faults if model.settings.threshold_search == "per_fault" else ("all",)
+    rows = [
+        (name, *point)
+        for name, curve in zip(names, model.tuned.curves, strict=False)
+        for point in zip(GRID, curve, strict=True)
+    ]
+    return pd.DataFrame(rows, columns=["fault", "threshold", "f_measure"])
+
+
+def sparsity(model: Diagnoser) -> pd.DataFrame:
+    """How many of the basis functions on offer each SBELM has kept."""
+    pairs = [" vs ".join(map(join_faults, pair)) for pair in combinations(model.label_sets, 2)]
+    names = pairs + [f"{fault} present" for fault in sorted(set().union(*model.label_sets))]
+    nodes = model.labeller.classifier.nodes if model.labeller.classifier else []
+    hidden = model.settings.n_hidden
+    rows = [(name, kept, hidden + links) for name, (kept, links) in zip(names, nodes, strict=False)]
+    kinds = {"model": str, "nodes_kept": int, "nodes": int}  # also when there is no row
+    return pd.DataFrame(rows, columns=list(kinds)).astype(kinds)

@@ -3,6 +3,7 @@
 import dagster as dg
 
 from sfd_core.diagnoser import Diagnoser
+from sfd_core.evaluation import workings
 from sfd_core.evaluation.export import write_csv
 from sfd_core.features.table import FeatureTable
 from sfd_core.training import fit_models, tune_thresholds
@@ -25,7 +26,7 @@ def pairwise_sbelm_models(
     """The sparse Bayesian classifiers, one for each pair of classes, before any tuning."""
     with stage(progress, "Training"):
         diagnoser = fit_models(train_split, run.training.settings)
-    sparsity = diagnoser.sparsity
+    sparsity = workings.sparsity(diagnoser)
     mean = {"mean_nodes_kept": float(sparsity["nodes_kept"].mean())} if len(sparsity) else {}
     tracked, file = run.mlflow_run, run.training.path / "sparsity.csv"
     tracked.log(metrics=mean)
@@ -49,7 +50,7 @@ def optimal_threshold(
     diagnoser = tune_thresholds(pairwise_sbelm_models, val_split)
     curves = {
         str(fault): list(zip((100 * curve["threshold"]).round(), curve["f_measure"], strict=True))
-        for fault, curve in diagnoser.threshold_curve.groupby("fault")
+        for fault, curve in workings.threshold_curve(diagnoser).groupby("fault")
     }
     run.mlflow_run.log(
         metrics=metric_names("threshold", diagnoser.thresholds),

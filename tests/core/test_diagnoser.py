@@ -11,6 +11,7 @@ from scipy.signal import resample_poly
 
 from sfd_core import Diagnoser, preset, train
 from sfd_core.errors import ModelError
+from sfd_core.evaluation.workings import sparsity
 from sfd_core.evidence import explain
 
 
@@ -32,7 +33,7 @@ def test_a_saved_model_is_the_same_model(singles, learnt, tmp_path, name):
     loaded = Diagnoser.load(tmp_path / "model.sfd")
     assert loaded.model_id == model.model_id
     assert loaded.settings == model.settings
-    assert loaded.sparsity.equals(model.sparsity)
+    assert sparsity(loaded).equals(sparsity(model))
     from_files = [
         loaded.diagnose_file(singles / f, rpm=1200) for f in table.recordings["file"][::20]
     ]

@@ -6,6 +6,7 @@ import pandas as pd
 from sfd_core.diagnoser import Diagnoser
 from sfd_core.evaluation.evaluate import Evaluation
 from sfd_core.evaluation.reports.chart import Chart, Series
+from sfd_core.evaluation.workings import threshold_curve
 
 _CURVES_A_CHART = 3
 
@@ -48,7 +49,7 @@ def threshold_charts(diagnoser: Diagnoser) -> list[Chart]:
     """The F-measure against the threshold: one common curve, or a few faults to a chart."""
     if len(diagnoser.label_sets) == 1:  # healthy recordings alone give no F-measure to tune by
         return []
-    curves = list(diagnoser.threshold_curve.groupby("fault", sort=False))
+    curves = list(threshold_curve(diagnoser).groupby("fault", sort=False))
     return [
         _threshold_chart(dict(curves[start : start + _CURVES_A_CHART]), diagnoser.thresholds)
         for start in range(0, len(curves), _CURVES_A_CHART)

@@ -55,6 +55,7 @@ def render_report(
         command=_evidence_command(mistakes["file"], folder, model_file),
         leanings=list(workings.leanings(diagnoser)),
         watches=list(workings.watches(diagnoser)),
+        sparsity=workings.sparsity(diagnoser),
         near=breakdowns.NEAR,
         threshold_charts=threshold_charts(diagnoser),
         calibration_chart=calibration_chart(evaluation),
