@@ -38,7 +38,7 @@ class Diagnoser(Judge):
     Attributes
     ----------
     model_id : str
-        A digest of its content.
+        A digest of what it has learnt.
     faults : tuple of str
         The labels that it can name.
     thresholds : dict
@@ -99,7 +99,9 @@ class Diagnoser(Judge):
 
     @cached_property
     def model_id(self) -> str:
-        return model_file.identify(replace(self, limits=None))
+        # Limits are policy, and so is what they did to the held-out units.
+        bare = replace(self, limits=None, held_out=(), notes=(), cross_validation=None)
+        return model_file.identify(bare)
 
     def with_limits(self, limits: Limits | None) -> Self:
         """The same model under other fixed limits, such as `read_setup(folder).limits`.

@@ -8,8 +8,11 @@ from sfd_core.decision.findings import risen_columns
 from sfd_core.decision.guards import Guards
 from sfd_core.decision.verdict import Check, Reason
 from sfd_core.detectors.inspector import Inspection, Inspector
+from sfd_core.detectors.readings import Readings
 from sfd_core.features.extractor import Extractor
 from sfd_core.features.schema import Features
+
+_SCALE = 0.5  # dB of gain for each unit of log-odds
 
 type Checked = Iterator[Check | Reason]
 """Checks, each followed by its reason if it is over its limit."""
@@ -43,13 +46,19 @@ def of_spectrum(
         yield Reason("spectrum", "; ".join(bands), check.name, time)
 
 
-def of_level(guards: Guards) -> Checked:
-    """The other checks take a channel's gain out, so this one watches it."""
-    if len(guards.gains):
-        yield (check := _rounded("level", max(guards.gains.max(), 0), guards.loudest, "dB"))
+def of_level(guards: Guards, share: float) -> Checked:
+    """The other checks take each window's gains out, so this one watches them."""
+    inspection, extractor = guards.inspection, guards.extractor
+    gains = inspection.departure.gain
+    if gains.size:
+        readings = Readings(gains, np.full_like(gains, guards.loudest), np.full_like(gains, _SCALE))
+        values, limits = readings.of_recording(share)
+        at = int((values - limits).argmax())
+        yield (check := _rounded("level", max(values[at], 0), limits[at], "dB"))
         if check.is_over:
-            causes = "it is damaged, or the sensor's gain has changed"
-            yield Reason("level", f"{guards.gain_change(guards.gains > 0)}: {causes}", check.name)
+            text = f"{guards.gain_change(at, values[at])}: it is damaged, or its gain has changed"
+            time = when(readings.log_odds[:, at] > 0, inspection.features, extractor)
+            yield Reason("level", text, check.name, time)
 
 
 def when(shows: np.ndarray, features: Features, extractor: Extractor) -> str:

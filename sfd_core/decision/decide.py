@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from sfd_core.decision.verdict import Check, Diagnosis, Reason, Verdict
 from sfd_core.storage.codec import stored
 
+_RISES = "part", "spectrum"
+
 
 @stored("assessment")
 @dataclass(frozen=True)
@@ -29,35 +31,31 @@ def decide(assessment: Assessment, thresholds: dict[str, float], normal: float) 
     """
     if assessment.against_any_verdict:
         return Diagnosis.invalid(assessment.against_any_verdict)
-    reasons = [
-        Reason(
-            "fault",
-            f"{name} {p:.2f} ≥ {thresholds[name]:.2f}",
-            name,
-            assessment.times.get(name, ""),
-        )
-        for name, p in assessment.probabilities.items()
-        if p >= thresholds[name]
-    ]
-    faults = [each.subject for each in reasons]
-    faulty = Check("any fault", 1 - assessment.normal, 1 - normal, "")
-    checks = [*assessment.checks, faulty]
+    faults = [name for name, p in assessment.probabilities.items() if p >= thresholds[name]]
+    any_fault = Check("any fault", 1 - assessment.normal, 1 - normal, "")
+    checks, reasons = [*assessment.checks, any_fault], list(assessment.reasons)
     verdict: Verdict
     if faults:
-        verdict, opening = "faults", ""
+        # A named fault accounts for what has risen, but not for a fixed limit or a remark.
+        verdict, reasons = "faults", [each for each in reasons if each.cause not in _RISES]
+        reasons[:0] = (_named(name, assessment, thresholds[name]) for name in faults)
     elif any(check.is_over for check in checks):
-        verdict, opening = "unknown", "it does not look healthy, and no known fault explains it: "
-        reasons += [
-            Reason("ambiguous", "it lies between several faults", faulty.name)
-        ] * faulty.is_over
+        verdict = "unknown"
+        if any_fault.is_over:
+            reasons.insert(0, Reason("ambiguous", "it lies between several faults", any_fault.name))
     elif assessment.against_a_pass:
         return Diagnosis.invalid(assessment.against_a_pass)
     else:
-        verdict, opening = "pass", ""
-        reasons.append(Reason("healthy", "it looks healthy, and no fault reaches its threshold"))
-    # A named fault accounts for what has risen, but not for a fixed limit or a remark.
-    reasons += [r for r in assessment.reasons if not (faults and r.cause in ("part", "spectrum"))]
-    reason = opening + "; ".join(map(str, reasons))
+        verdict = "pass"
+        reasons.insert(0, Reason("healthy", "it looks healthy, and no fault reaches its threshold"))
+    text = "; ".join(map(str, reasons))
+    if any(each.cause in (*_RISES, "ambiguous") for each in reasons):
+        text = f"it does not look healthy, and no known fault explains it: {text}"
     return Diagnosis(
-        verdict, faults, assessment.probabilities, reason, checks=checks, reasons=reasons
+        verdict, faults, assessment.probabilities, text, checks=checks, reasons=reasons
     )
+
+
+def _named(fault: str, assessment: Assessment, threshold: float) -> Reason:
+    text = f"{fault} {assessment.probabilities[fault]:.2f} ≥ {threshold:.2f}"
+    return Reason("fault", text, fault, assessment.times.get(fault, ""))

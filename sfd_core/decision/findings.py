@@ -29,7 +29,8 @@ def damaged_parts(
 ) -> list[Finding]:
     """Those over their limits, and those that speak for a named label. The worst comes first."""
     parts = [drivetrain.parts.get(each.part) for each in inspector.parts.detectors]
-    over, speaks = (over_windows(each.log_odds, share) > 0 for each in inspection[2:4])
+    over = over_windows(inspection.parts.log_odds, share) > 0
+    speaks = over_windows(inspection.naming.log_odds, share) > 0
     explained = {parts[at] for label in named for at in label.detectors if speaks[at]}
     rises, found = inspection.naming.of_recording(share)[0].tolist(), dict[str, float]()
     for at, part in enumerate(parts):

@@ -12,10 +12,13 @@ from sfd_core.detectors.inspector import Inspection
 from sfd_core.detectors.reference import HealthyReference
 from sfd_core.features.extractor import Extractor
 from sfd_core.features.schema import Kind
+from sfd_core.features.signal import TOP
 
 _AMBIGUITY_MARGIN = 1.7  # times the mesh ambiguity of the training recordings
 _LEAST_AMBIGUITY = 0.7  # even a clear mesh shares every second harmonic with half its speed
 _FEATURELESS = 0.35  # of the healthy spectrum's roughness
+_NO_MESH = 10.0  # dB over the floor; the search for a mesh finds lines of 5 dB in plain noise
+_CLEAR_MESH = 14.0  # a fainter healthy mesh proves nothing by being absent
 _SWAPPED = 0.4  # how well the channels' difference must match a known one upside down
 _WRONG_UNIT = 40.0  # dB; no damage changes a whole channel so much
 _SAME_SHAPE = 0.9  # standard deviations in the median band; a healthy unit has 0.7 ± 0.1
@@ -35,22 +38,22 @@ class Guards:
     def against_any_verdict(self) -> Reason | None:
         return (
             self.other_speed(self.scope.reach, "far outside")
-            or self._no_mesh()
+            or self._other_mesh()
             or self._no_machine()
             or self._swapped()
-            or self.other_gain(np.abs(self.gains) > _WRONG_UNIT)
+            or self._other_gain(np.abs(self._gains) > _WRONG_UNIT)
         )
 
     def against_a_pass(self) -> Reason | None:
         """A wrong gain keeps the shape of the spectrum, and damage does not."""
-        changed = self.gains > self.loudest
+        changed = self._gains > self.loudest
         return (
-            self.other_gain(changed & (changed.any() and self._same_shape(changed)))
+            self._other_gain(changed & (changed.any() and self._same_shape(changed)))
             or self._quiet()
         )
 
     @cached_property
-    def gains(self) -> np.ndarray:
+    def _gains(self) -> np.ndarray:
         return np.median(self.inspection.departure.gain, axis=0)
 
     @cached_property
@@ -69,20 +72,19 @@ class Guards:
         text = f"its speed, {rpm:,.0f} rpm, is {where} {trained}"
         return Reason("speed", text) if scope.beyond(rpm) > reach else None
 
-    def other_gain(self, channels: np.ndarray) -> Reason | None:
-        if not channels.any():
-            return None
-        advice = "check the sensor, its gain and the unit (signal_unit in dataset.toml)"
-        return Reason("gain", f"{self.gain_change(channels)}: {advice}")
-
-    def gain_change(self, channels: np.ndarray) -> str:
-        at = int(np.abs(self.gains * channels).argmax())
-        name, gain = self.extractor.spec.channel_names[at], self.gains[at]
+    def gain_change(self, channel: int, gain: float) -> str:
+        name, factor = self.extractor.spec.channel_names[channel], 10 ** (abs(gain) / 20)
         side = "above" if gain > 0 else "below"
-        factor = 10 ** (abs(gain) / 20)
         return f"the level of {name} is {factor:.3g} times {side} that of any healthy unit"
 
-    def _no_mesh(self) -> Reason | None:
+    def _other_gain(self, channels: np.ndarray) -> Reason | None:
+        if not channels.any():
+            return None
+        at = int(np.abs(self._gains * channels).argmax())
+        advice = "check the sensor, its gain and the unit (signal_unit in dataset.toml)"
+        return Reason("gain", f"{self.gain_change(at, self._gains[at])}: {advice}")
+
+    def _other_mesh(self) -> Reason | None:
         features = self.inspection.features
         found = features.values[:, self.extractor.schema.columns("mesh ambiguity")]
         # A model that was trained with a tachometer does not know what ambiguity is usual.
@@ -100,13 +102,26 @@ class Guards:
         """Any fault might seem to show in plain noise."""
         lines, humps = self._curves("spectrum"), self._curves("noise floor")
         flat = lines.size and humps.size and _featureless(np.diff(lines, 2))
-        if not (flat and _featureless(_about_a_slope(humps))):
+        found, usual = self._mesh_heights()
+        silent = usual > _CLEAR_MESH and found < _NO_MESH
+        if not (silent or (flat and _featureless(_about_a_slope(humps)))):
             return None
-        return Reason(
-            "stopped",
-            "it lacks the resonances and lines of this machine: no machine is running, or the "
-            "sensor is not on it",
-        )
+        lacking = "the gear mesh" if silent else "the resonances and lines of this machine"
+        text = f"it lacks {lacking}: no machine is running, or the sensor is not on it"
+        return Reason("stopped", text)
+
+    def _mesh_heights(self) -> np.ndarray:
+        """By how many dB the clearer half of the mesh lines stands over the floor: found, usual."""
+        lines, floor = self._curves("mesh harmonics"), self._curves("noise floor")
+        if not (lines.size and floor.size):
+            return np.zeros(2)
+        meshes, rate = self.extractor.drivetrain.mesh_orders, self.extractor.spec.sample_rate
+        orders = np.outer(meshes, np.arange(lines.shape[-1] // len(meshes)) + 1).ravel()
+        share = orders * self.inspection.features.typical_rpm / 60 / (TOP * rate / 2)
+        under = floor[..., (share[share < 1] * floor.shape[-1]).astype(int)]
+        heights = lines[..., share < 1] - under + 10 * np.log10(self.extractor.window)
+        ranked = np.sort(heights.reshape(2, heights.size // 2))
+        return ranked[:, ranked.shape[1] // 2 :].mean(axis=1) if heights.size else np.zeros(2)
 
     def _swapped(self) -> Reason | None:
         (found, usual), names = self._curves("noise floor"), self.extractor.spec.channel_names

@@ -70,7 +70,7 @@ class Judge:
             found[:0] = [
                 *checks.of_parts(inspection, self.inspector, extractor, share),
                 *checks.of_spectrum(inspection, self.inspector, extractor, share),
-                *(() if doubt and doubt.cause == "gain" else checks.of_level(guards)),
+                *(() if doubt and doubt.cause == "gain" else checks.of_level(guards, share)),
             ]
         normal, *faults = opinion.scores.tolist()
         times = (checks.when(shows, features, extractor) for shows in opinion.shows.T)

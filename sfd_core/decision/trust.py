@@ -13,7 +13,6 @@ from sfd_core.models.classifiers import BroadClassifier
 _TRUSTS = 0, 0.25, 0.5, 0.75, 1
 _WITH_A_LINE, _WITHOUT_A_LINE = 0.25, 0.5  # the trust that holds until held-out units object
 _COST_OF_A_CHANGE = 3.0  # in the log-loss of all units: about one unit that is surely misjudged
-_WORST_LOSS = 6.0  # that one unit can add, so that a wrong label does not decide
 _SELDOM = 0.4  # a label whose part shows in fewer of its units than this has no line
 
 
@@ -50,7 +49,7 @@ def _with_trust(label: Label, heard: np.ndarray, examples: Examples, fitted: Fit
     usual = _WITH_A_LINE if label.other_causes is None else _WITHOUT_A_LINE
 
     def loss(trial: Label) -> float:
-        misjudged = -log_expit(sign * trial.log_odds(fitted.held_out, heard)).clip(-_WORST_LOSS)
+        misjudged = -log_expit(sign * trial.log_odds(fitted.held_out, heard))
         return float(weight @ misjudged) + _COST_OF_A_CHANGE * abs(trial.trust - usual)
 
     return min((replace(label, trust=trust) for trust in _TRUSTS), key=loss)

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import ndtr
 
 from sfd_core.detectors.inspector import Inspection, Inspector
-from sfd_core.detectors.limits import Prior, least_rise, upper_limit
 from sfd_core.detectors.locating import locate_labels
 from sfd_core.detectors.parts import IMPACTS, Detector, PartDetectors, part_detectors
+from sfd_core.detectors.priors import Prior, least_rise, upper_limit
 from sfd_core.detectors.readings import Readings
 from sfd_core.detectors.reference import Departure, HealthyReference
 from sfd_core.detectors.spectrum import SpectrumMask
@@ -156,7 +156,7 @@ class _Teacher(NamedTuple):
             detector = replace(
                 detector, naming_limit=self._lowered(detector, decibels, damaged, sound)
             )
-        margin = _WITHOUT_A_LABEL * detector.sigma
+        margin = _WITHOUT_A_LABEL * spread
         return replace(detector, limit=max(limit, detector.naming_limit + margin))
 
     def _lowered(

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import ndtr
 
-from sfd_core.detectors.limits import upper_limit
 from sfd_core.detectors.parts import IMPACTS, PartDetectors, order_detector
+from sfd_core.detectors.priors import upper_limit
 from sfd_core.features.examples import Examples
 from sfd_core.features.schema import REPETITIONS, Schema
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sfd_core.detectors.limits import TREND_ERROR, Prior
+from sfd_core.detectors.priors import TREND_ERROR, Prior
 from sfd_core.detectors.readings import Readings
 from sfd_core.detectors.reference import Departure
 from sfd_core.drivetrain.drivetrain import Drivetrain
@@ -27,7 +27,8 @@ _RINGING_BANDS = 0.25  # the share of the bands and channels in which an impact 
 _SHARED_LINES = 0.7  # one of a race's own lines or sidebands falls on the other part's order
 _IMPACT_IN_SIDEBANDS = 1.0  # a bad tooth raises every sideband, and runout the second ones too
 _SPILLS_FROM = 3.0  # dB; a smaller rise is no damage, and spills nothing
-_SIGMAS_OF_A_NEW_SPEED, _SIGMAS_A_LIMIT, _LOG_ODDS_A_SIGMA = 3.0, 4.0, 2.0
+_SIGMAS_OF_A_NEW_SPEED = 3.0  # by how much of its uncertainty a limit is widened there
+_LOG_ODDS_PER_SIGMA = 2.0
 _SAME_ORDER = 0.025  # a bearing slips by this much, so lines this close cannot be told apart
 
 
@@ -52,11 +53,6 @@ class Detector:
     """From this lower one on, it speaks for a label that belongs to the part."""
     spread: float = 1.0
     between_speeds: float = 0.0
-
-    @property
-    def sigma(self) -> float:
-        """A limit that lies far out allows for long tails, and so must the odds."""
-        return max(self.spread, self.naming_limit / _SIGMAS_A_LIMIT)
 
     def name(self, schema: Schema) -> str:
         return self.part or f"impacts near {schema[self.strongest[len(self.strongest) // 2]].point}"
@@ -87,7 +83,7 @@ class PartDetectors:
         widened = np.hypot(naming_limit, _SIGMAS_OF_A_NEW_SPEED * unsure) - np.abs(naming_limit)
         sigma = np.hypot(spread, unsure)
         # What spills in is only a guess, so a part that it hides may be damaged or not.
-        scale = np.hypot(sigma, spill) / _LOG_ODDS_A_SIGMA
+        scale = np.hypot(sigma, spill) / _LOG_ODDS_PER_SIGMA
         naming = Readings(raw - spill, naming_limit + widened, scale)
         margin = (limit - naming_limit) * sigma / spread
         return naming._replace(limit=naming.limit + margin), naming
@@ -114,7 +110,7 @@ class PartDetectors:
     @cached_property
     def _table(self) -> np.ndarray:
         rows = [
-            (d.limit, d.naming_limit, d.sigma, d.between_speeds, Prior(*d.prior).between_speeds)
+            (d.limit, d.naming_limit, d.spread, d.between_speeds, Prior(*d.prior).between_speeds)
             for d in self.detectors
         ]
         return np.reshape(rows, (-1, 5)).T

@@ -15,7 +15,6 @@ _TREND_PRIOR = 0.1  # speeds that vary by less say little about a trend
 _LOAD_MARGIN = 0.5  # standard deviations beyond the healthy loads that are still put down to load
 _ROWS_FOR_A_LOAD = 5
 _UNSEEN_SPREAD = 2.0  # dB; it counts as one more recording, so one alone has a spread too
-_USUAL_OFFSET = 2.0  # dB; it counts as one more speed
 _ROUNDS = 8  # of the robust regression
 _STRAY = 4.0  # robust standard deviations; one faulty unit labelled healthy must not count more
 
@@ -82,13 +81,10 @@ class HealthyReference:
         varied, centre = speeds - speeds.mean(), means.mean(axis=0)
         slope = varied @ means / (varied @ varied + _TREND_PRIOR**2)
         offsets = means - centre - np.outer(varied, slope)
-        # The mean of a few units is uncertain, so part of each offset is only chance.
-        chance = (values - means[cell]).var(axis=0) / np.bincount(cell)[:, None]
-        real = ((offsets**2).sum(axis=0) + _USUAL_OFFSET**2) / max(len(speeds) - 1, 1)
-        offsets *= real / (real + chance)
 
         anchors = schema.columns("spectrum", *INDICATORS)
         anchors = anchors[schema.is_power[anchors]]
+        anchors = anchors if len(anchors) else np.flatnonzero(schema.is_power)
         gains = (schema.channel == np.unique(schema.channel[anchors])[:, None]) * schema.is_power
         rest = values - _at_speed(speed, speeds, centre, slope, offsets)
         anchor_spread = np.hypot(rest[:, anchors].std(axis=0), 0.5)

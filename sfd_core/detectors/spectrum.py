@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from sfd_core.detectors.limits import TREND_ERROR, Prior, upper_limit
+from sfd_core.detectors.priors import TREND_ERROR, Prior, upper_limit
 from sfd_core.detectors.readings import Readings
 from sfd_core.detectors.reference import Departure, HealthyReference
 from sfd_core.features.schema import REPETITIONS, Kind, Schema
@@ -20,7 +20,7 @@ _SCATTER: dict[Kind, tuple[float, float, float]] = {
     "envelope level": (2, 2.5, 0.5),
     **dict.fromkeys(REPETITIONS, (1.5, 3.5, 0.8)),
 }
-_OF_AN_ENTROPY = 0.2, 0.2, 0.05
+_OF_ANY_POWER, _OF_AN_ENTROPY = _SCATTER["noise floor"], (0.2, 0.2, 0.05)
 _STRONGEST = 6  # features that make up a distance: a fault may show in only a few
 _LOG_DISTANCE = Prior(0, 0.25, 0)
 _LONG_TAIL = 1.2  # the largest of many features has a longer tail than a log-normal
@@ -53,10 +53,11 @@ class SpectrumMask:
         schema: Schema,
         risk: float,
     ) -> Self:
-        """From held-out healthy units. A model that has no spectra watches its entropies."""
+        """From held-out healthy units. A model that has no spectra watches all its features."""
         spectra = schema.columns(*_SCATTER)
-        columns = spectra if len(spectra) else schema.columns("entropy")
-        priors = [_SCATTER.get(schema[at].kind, _OF_AN_ENTROPY) for at in columns]
+        columns = spectra if len(spectra) else np.arange(len(schema))
+        assumed_of = _SCATTER | {"entropy": _OF_AN_ENTROPY}
+        priors = [assumed_of.get(schema[at].kind, _OF_ANY_POWER) for at in columns]
         of_units, of_speeds, least = np.reshape(priors, (-1, 3)).T
         x, offsets = healthy.rise[:, columns], reference.offsets[:, columns]
         reach = 4 * np.maximum(1.4826 * np.median(np.abs(x), axis=0), of_units)
@@ -64,7 +65,7 @@ class SpectrumMask:
         between = np.sqrt(((offsets**2).sum(axis=0) + of_speeds**2) / max(len(offsets) - 1, 1))
         is_band = schema.is_kind("spectrum", "noise floor", *REPETITIONS)[columns]
         spread = np.sqrt(squares.mean(axis=0) + assumed)
-        mask = cls(columns, spread, between, is_band, 1, 0, only_rises=len(spectra) > 0)
+        mask = cls(columns, spread, between, is_band, 1, 0, only_rises=bool(schema.is_power.any()))
         # A new unit has no say in the spread, so neither may the unit that is measured here.
         of_the_others = np.sqrt((squares.sum(axis=0) - squares) / max(len(x) - 1, 1) + assumed)
         distances = _distance(mask._rises(healthy) / of_the_others)

@@ -60,7 +60,7 @@ _FIELDS = {
 }
 """Later fields were dropped."""
 _FAMILIES = {"gears": "gear averages", "orders": "order bands", "envelopes": "envelope bands"}
-_GAIN_MARGIN = 2.0  # by which a gain was told from a load among the factors
+_GAIN_MARGIN = 2.0  # dB in format 2, by which a gain is told from a load among the factors
 
 
 def named(tree: Any, arrays: Arrays | None = None) -> Any:
@@ -83,7 +83,8 @@ def named(tree: Any, arrays: Arrays | None = None) -> Any:
 
 def model(tree: Tree, arrays: Arrays) -> Tree:
     old = named(tree, arrays)["diagnoser"]
-    ((kind, scorer),), quietest = old.pop("scorer").items(), list[Any]()
+    ((kind, scorer),) = old.pop("scorer").items()
+    quietest: list = []
     recorded, baseline = sorted(set().union(*old["label_sets"])), old.pop("baseline")
     if kind == "hybrid":
         inspector, quietest = _inspector(scorer)
@@ -121,11 +122,10 @@ def _inspector(hybrid: Tree) -> tuple[Tree, list]:
         "factor_range": reference["factor_range"][:2],
     }
     for detector in (each["detector"] for each in old["detectors"]):
-        limit, sigma = (
-            detector["naming_limit"],
-            max(detector["spread"], detector["naming_limit"] / 4),
-        )
-        detector["limit"] = limit + max(detector.pop("lowered_by"), 0.75 * sigma)
+        # Format 2 worked these two out for each verdict.
+        limit = detector["naming_limit"]
+        detector["spread"] = max(detector["spread"], limit / 4)
+        detector["limit"] = limit + max(detector.pop("lowered_by"), 0.75 * detector["spread"])
     return {
         "reference": {"reference": reference},
         "parts": {"part detectors": {"detectors": old["detectors"]}},
@@ -160,7 +160,7 @@ def _scope(old: Tree, quietest: list) -> Tree:
         **{key: old[key] for key in ("slowest", "fastest", "ambiguity")},
         "reach": math.log(old["reach"]) + 0.04 if old.get("reach") else by_range,
         "floors": np.empty(0) if old.get("floors") is None else old["floors"],
-        "loudest": 3.0,
+        "loudest": 4.0,  # as for a handful of healthy units
         "quietest": {"$dict": quietest},
     }
 

@@ -26,10 +26,7 @@ def identify(model: Any) -> str:
 
 
 def write(path: str | Path, model: Any, model_id: str) -> None:
-    """The id is stored if it is not the digest: for a model of an older format, or with limits."""
-    members = _pack(model)
-    if _digest(members) != model_id:
-        members = _pack(model, id=model_id)
+    members = _pack(model, id=model_id)
     with write_atomically(path) as draft, draft.open("wb") as file:
         np.savez_compressed(file, allow_pickle=False, **members)
 
@@ -44,7 +41,7 @@ def read(path: str | Path) -> tuple[Any, str]:
             raise SettingsError(f"it has format {version}; upgrade sfd to open it")
         tree = format1.model(header["model"], members) if version == 1 else header["model"]
         tree = format2.model(tree, members) if version <= 2 else tree
-        return decode(tree, members), str(header.get("id") or _digest(members))
+        return decode(tree, members), str(header.get("id") or _digest(members))  # formats 1 and 2
     except OSError as error:
         raise ModelError(f"{path}: the model cannot be read ({error.strerror})") from None
     except SettingsError as error:

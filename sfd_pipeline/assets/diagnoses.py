@@ -47,8 +47,8 @@ def diagnoses(
     judge = judged_by(source, str(limits))
     metadata: dict[str, Any] = {"verdicts": "none: there is no champion"}
     if version:
-        publish_limits(store.home, store.name, limits)
         model, recordings = registry.load(version).with_limits(limits), reader.unlabelled()
+        publish_limits(store.home, store.name, limits)
         record = Record(store.path)
         known = on_record(recordings, (entry for _, entry in record.of_dataset(model.model_id)))
         # What is on record may be from a version of sfd that judged otherwise, or other limits.

@@ -45,29 +45,32 @@ def named_model(args: Namespace, model: str, paths: Sequence[Path]) -> Diagnoser
 
         return Diagnoser.load(model)  # without the imports that a home needs
     from sfd_pipeline.store.home import Home
-    from sfd_pipeline.tracking.limits import LimitsInForce
-    from sfd_pipeline.tracking.lookup import CHAMPION, load_model
+    from sfd_pipeline.tracking.limits import with_limits_in_force
+    from sfd_pipeline.tracking.lookup import CHAMPION, load_model, registered_name
 
+    if model == CHAMPION:
+        return chosen_champion(args, paths)[0]
+    home = Home.resolve(args.home)
     if model.isdecimal():
         registry = chosen_registry(args, paths)
-        limits = LimitsInForce(registry.home, registry.name).refresh()
-        return limits.apply(registry.load(registry.version(int(model))))
-    if model != CHAMPION:
-        return load_model(Home.resolve(args.home), model)
-    return chosen_champion(args, paths)[0]
+        return with_limits_in_force(
+            registry.load(registry.version(int(model))), home, registry.name
+        )
+    found, name = load_model(home, model), registered_name(model)
+    return with_limits_in_force(found, home, name) if name else found
 
 
 def chosen_champion(args: Namespace, paths: Sequence[Path]) -> tuple[Diagnoser, Path]:
     """The champion that is to judge `paths`, and its data set's folder in the home."""
     from sfd_pipeline.store.home import Home
-    from sfd_pipeline.tracking.limits import LimitsInForce
+    from sfd_pipeline.tracking.limits import with_limits_in_force
     from sfd_pipeline.tracking.lookup import champions, load_model
 
     home = Home.resolve(args.home)
     sources = champions(home)
     name = _chosen_name(home, sources, args.owner, paths)
     announce_champion(name, asked=bool(args.owner))
-    model = LimitsInForce(home, name).refresh().apply(load_model(home, sources[name]))
+    model = with_limits_in_force(load_model(home, sources[name]), home, name)
     return model, home.place(name)
 
 

@@ -84,7 +84,13 @@ def _open_bench(args: Namespace) -> Bench:
     from sfd_pipeline.store.home import NO_DATASET, Home
     from sfd_pipeline.store.record import Record
     from sfd_pipeline.tracking.limits import LimitsInForce
-    from sfd_pipeline.tracking.lookup import CHAMPION, load_model, registered, resolve_uri
+    from sfd_pipeline.tracking.lookup import (
+        CHAMPION,
+        load_model,
+        registered,
+        registered_name,
+        resolve_uri,
+    )
 
     home, follows = Home.resolve(args.home), args.model == CHAMPION
     if follows:
@@ -97,6 +103,9 @@ def _open_bench(args: Namespace) -> Bench:
     else:
         known = registered(home, load_model(home, args.model).model_id)
         name, locate = known.name if known else NO_DATASET, partial(resolve_uri, home, args.model)
+    # A model that is not taken from the registry keeps the limits that it was saved with.
+    owner = name if follows or args.model.isdecimal() else registered_name(args.model)
+    limits = LimitsInForce(home, owner) if owner else None
     store = home.named(name)
     if args.owner and args.owner != name:
         store = home.named(args.owner) or home.dataset(args.owner)
@@ -104,8 +113,6 @@ def _open_bench(args: Namespace) -> Bench:
             store.ensure_folder()
             name = store.name
     place = home.place(name)
-    # A file or a URI keeps the limits that it was saved with.
-    limits = LimitsInForce(home, name) if follows or args.model.isdecimal() else None
     model = ServiceModel(home, place / _FOLDER, locate, limits, may_resume=follows)
     model.in_use.model.extractor.curves  # noqa: B018 (compiles the kernels before a unit waits)
     record = Record(place)

@@ -32,6 +32,8 @@ class ServiceModel:
     `may_resume`, to start from when MLflow is away. Without `limits`, a model keeps its own.
     """
 
+    in_use: InUse
+
     def __init__(
         self,
         home: Home,
@@ -43,30 +45,36 @@ class ServiceModel:
     ) -> None:
         self._home, self._folder, self._locate = home, folder, locate
         self._limits, self._may_resume = limits, may_resume
-        self._no_champion = self._no_limits = ""
+        self._about_champion = self._about_limits = ""
         self._turn = threading.Lock()
         try:
-            self._take(self._look())
+            source = self._look()
+            model = load_model(home, source)
         except Exception as error:
             if not (may_resume and last_champion(folder).exists()):
                 raise
-            self.in_use = InUse(Diagnoser.load(last_champion(folder)), "")
+            model, source = Diagnoser.load(last_champion(folder)), ""
             self._note(error)
-        self.current()
+        if limits:
+            limits.read_file(model)  # no limits are known yet that could stand in for a mistake
+        self._take(model, source)
 
     @property
     def trouble(self) -> str:
         """Why the model in use may not be the champion, or its limits not those in force."""
-        return f"{self._no_champion} {self._no_limits}".strip()
+        return f"{self._about_champion} {self._about_limits}".strip()
 
     def current(self) -> Diagnoser:
         """The model for the next verdict. A mistake in dataset.toml leaves it its last limits."""
         with self._turn:
             model, source = self.in_use
+            if not self._limits:
+                return model
             try:
-                fresh, self._no_limits = self._limits.apply(model) if self._limits else model, ""
+                self._limits.read_file(model)
+                fresh, self._about_limits = self._limits.apply(model), ""
             except (SfdError, OSError) as error:
-                fresh, self._no_limits = model, f"Earlier limits are in use. {error}."
+                fresh, self._about_limits = model, f"The last good limits are in use. {error}."
             if fresh.limits != model.limits:
                 self.in_use = InUse(fresh, source)
                 with suppress(OSError):  # a full disk must not bring the old limits back
@@ -78,12 +86,12 @@ class ServiceModel:
         while not stop.wait(_LOOK_SECONDS):
             try:
                 if (source := self._look()) != self.in_use.source:
-                    self._take(source)
+                    self._take(load_model(self._home, source), source)
                     _log.warning("Now judging with model %s.", self.in_use.model.model_id)
-                self._no_champion = ""
+                self._about_champion = ""
             except Exception as error:  # whatever befalls MLflow, the bench goes on
                 self._note(error)
-            self.current()
+            self.current()  # so that the page warns of a mistake before the next unit
 
     def by_id(self, model_id: str) -> Diagnoser:
         if (model := self.in_use.model).model_id == model_id:
@@ -98,11 +106,11 @@ class ServiceModel:
     def _look(self) -> str:
         source = self._locate()
         if self._limits:
-            self._limits.refresh()
+            self._limits.read_published()
         return source
 
-    def _take(self, source: str) -> None:
-        self._keep(model := load_model(self._home, source))
+    def _take(self, model: Diagnoser, source: str) -> None:
+        self._keep(model := self._limits.apply(model) if self._limits else model)
         with self._turn:
             self.in_use = InUse(model, source)
 
@@ -115,9 +123,9 @@ class ServiceModel:
     def _note(self, error: Exception) -> None:
         cause = user_message(error) or type(error).__name__
         trouble = f"The last known champion is in use. {cause}"
-        if trouble != self._no_champion:
+        if trouble != self._about_champion:
             _log.warning("%s", trouble)
-        self._no_champion = trouble
+        self._about_champion = trouble
 
 
 def last_champion(folder: Path) -> Path:

@@ -15,31 +15,46 @@ _TAG = "sfd.limits"
 
 
 class LimitsInForce:
-    """Those in dataset.toml. Where that is out of reach, those that the last run found there."""
+    """Those in dataset.toml. While that is out of reach, the latest that were seen or published."""
 
     def __init__(self, home: Home, name: str) -> None:
         self._home, self._name = home, name
-        self._store = home.in_its_folder(name)
+        store = home.in_its_folder(name)
+        self._file = store and store.folder / SETUP_FILE
         self._published: str | None = None
+        self._known = False
+        self._limits: Limits | None = None
+
+    def read_published(self) -> None:
+        """Ask MLflow for those that the last run found."""
+        if database := local_database(self._home):
+            # Importing MLflow for this one look would double the time of `sfd diagnose`.
+            query = "SELECT max(value) FROM registered_model_tags WHERE name = ? AND key = ?"
+            with closing(sqlite3.connect(database, timeout=60)) as connection:
+                (text,) = connection.execute(query, [self._name, _TAG]).fetchone()
+        else:
+            text = connect(self._home).get_registered_model(self._name).tags.get(_TAG)
+        if text and text != self._published:
+            self._published = text
+            self._known, self._limits = True, (keys := json.loads(text)) and Limits(**keys)
+
+    def read_file(self, model: Diagnoser) -> None:
+        """Raises SfdError, and changes nothing, if the file's limits cannot be applied to it."""
+        # An editor empties a file for a moment when it saves it.
+        if self._file and self._file.is_file() and self._file.stat().st_size:
+            limits = model.with_limits(read_setup(self._file.parent).limits).limits
+            self._known, self._limits = True, limits
 
     def apply(self, model: Diagnoser) -> Diagnoser:
-        """Without asking MLflow. Raises SfdError if dataset.toml has a mistake."""
-        if self._store and (self._store.folder / SETUP_FILE).is_file():
-            return model.with_limits(read_setup(self._store.folder).limits)
-        if self._published:
-            return model.with_limits((keys := json.loads(self._published)) and Limits(**keys))
-        return model
+        """If none have been found, it keeps those that it was saved with."""
+        return model.with_limits(self._limits) if self._known else model
 
-    def refresh(self) -> LimitsInForce:
-        """Ask MLflow for those of the last run."""
-        if not (database := local_database(self._home)):
-            self._published = connect(self._home).get_registered_model(self._name).tags.get(_TAG)
-            return self
-        # Importing MLflow for this one look would double the time of `sfd diagnose`.
-        query = "SELECT max(value) FROM registered_model_tags WHERE name = ? AND key = ?"
-        with closing(sqlite3.connect(database, timeout=60)) as connection:
-            (self._published,) = connection.execute(query, [self._name, _TAG]).fetchone()
-        return self
+
+def with_limits_in_force(model: Diagnoser, home: Home, name: str) -> Diagnoser:
+    limits = LimitsInForce(home, name)
+    limits.read_published()
+    limits.read_file(model)
+    return limits.apply(model)
 
 
 def publish_limits(home: Home, name: str, limits: Limits | None) -> None:

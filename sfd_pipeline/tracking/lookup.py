@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 CHAMPION = "champion"
 MODEL_FILE = "model.sfd"
 FOLDER_TAG = "sfd.folder"
+_REGISTERED = re.compile(r"models:/([^/@]+)([/@])([\w-]+)/?")
 
 
 class Registered(NamedTuple):
@@ -126,10 +127,15 @@ def _owners(
     return {owner((path if path.is_dir() else path.parent).resolve()) for path in paths}
 
 
+def registered_name(source: str) -> str | None:
+    """The data set of a `models:` URI."""
+    return match[1] if (match := _REGISTERED.fullmatch(source)) else None
+
+
 def resolve_uri(home: Home, source: str) -> str:
     """Where the model lies that a `models:` URI names just now. Any other source is kept."""
     # Resolved here, because MLflow's download would ask its global registry and not the home's.
-    if match := re.fullmatch(r"models:/([^/@]+)([/@])([\w-]+)/?", source):
+    if match := _REGISTERED.fullmatch(source):
         client, (name, kind, key) = connect(home), match.groups()
         find = client.get_model_version_by_alias if kind == "@" else client.get_model_version
         return str(find(name, key).source)

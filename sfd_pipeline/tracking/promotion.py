@@ -122,7 +122,12 @@ def _worse_in_cross_validation(challenger: Diagnoser, champion: Diagnoser, f_tod
     """
     new, old = challenger.cross_validation, champion.cross_validation
     bar = old.f_measure if old and challenger.faults == champion.faults else f_today
-    if new and new.f_measure < bar - CROSS_VALIDATION_NOISE:
+    # Fixed limits count in cross-validation, and must not decide the contest.
+    if (
+        new
+        and challenger.limits == champion.limits
+        and new.f_measure < bar - CROSS_VALIDATION_NOISE
+    ):
         return f"But in cross-validation it reaches only {new.f_measure:.3f} against {bar:.3f}."
     return ""
 

@@ -15,7 +15,9 @@ def quality_warning(evaluation: Evaluation) -> str:
     """Why the evaluated model is useless, in a sentence; empty if it is not."""
     folds = evaluation.diagnoser.cross_validation
     if folds and folds.warning:
-        return folds.warning
+        return folds.warning + " Check the alarm limits in dataset.toml too." * bool(
+            evaluation.diagnoser.limits
+        )
     rejects = evaluation.false_rejects()
     if rejects.units >= FEWEST_HEALTHY_UNITS and rejects.value > 0.5:
         limits = evaluation.diagnoser.limits

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.ndimage import median_filter
 
-from sfd_core import Diagnoser, Recording
+from sfd_core import Diagnoser, Recording, preset, train
 
 RATE = 12_000
 
@@ -79,6 +80,29 @@ def test_noise_is_no_machine(any_model, new_units, seed):
     found = any_model.diagnose(changed(new_units(())[0], stopped, np.random.default_rng(seed)))
     assert found.verdict == "invalid"
     assert "no machine is running" in found.reason
+
+
+def test_a_housing_that_only_rings_is_no_machine(any_model, new_units):
+    def ringing(x, rng):
+        spectrum = np.abs(np.fft.rfft(x))
+        floor = median_filter(spectrum, (1, 201))
+        return np.fft.irfft(floor * np.fft.rfft(rng.normal(size=x.shape))) / x.shape[1] ** 0.5
+
+    found = any_model.diagnose(changed(new_units(())[0], ringing, np.random.default_rng(0)))
+    assert found.verdict == "invalid" and "no machine is running" in found.reason
+
+
+def test_a_few_loud_windows_hold_a_long_recording(any_model, new_units):
+    parts = [each.samples * (10 if at > 4 else 1) for at, each in enumerate(new_units((), 8))]
+    found = any_model.diagnose(Recording(np.hstack(parts), RATE))
+    assert (found.verdict, found.faults) == ("unknown", [])
+    assert [each.when for each in found.reasons if each.cause == "level"] == ["from 10 to 16 s"]
+
+
+@pytest.mark.parametrize("family", ["floor", "overall"])
+def test_a_model_of_any_powers_watches_their_level(singles, new_units, family):
+    model = train(singles, preset(test_size=0, families=(family,), synthetic_compounds=0))[0]
+    assert model.diagnose(changed(new_units(("crack",))[0], np.multiply, 0.1)).verdict != "pass"
 
 
 @pytest.mark.parametrize("factor", [0.1, 0.3, 3, 30])

@@ -19,7 +19,8 @@ def limit(rig, line):
 
 def test_the_champion_takes_an_edited_limit_and_an_export_keeps_its_own(bench, good, tmp_path):
     limit(bench, "rms = {alarm = 0.001}")
-    for model, verdict in ("champion", "unknown"), (1, "unknown"), (bench.model, "pass"):
+    registered = "champion", 1, f"models:/{bench.store.name}@champion"
+    for model, verdict in (dict.fromkeys(registered, "unknown") | {bench.model: "pass"}).items():
         (row,) = bench.sfd("diagnose", good, "--model", model, "--json").rows
         assert (row["verdict"], row["model_id"]) == (verdict, bench.summary["model_id"])
     recorded = bench.sfd("history", "--json").rows[-1]
@@ -42,5 +43,11 @@ def test_a_bench_without_the_folder_gets_the_limits_of_the_last_run(bench, good)
 )
 def test_a_limit_that_cannot_be_applied_is_not_ignored(bench, good, line, words):
     limit(bench, line)
-    answer = bench.sfd("diagnose", good)
-    assert (answer.status, answer.out) == (2, "") and words in answer.err
+    for answer in bench.sfd("diagnose", good), bench.sfd("serve", "--port", 0):
+        assert (answer.status, answer.out) == (2, "") and words in answer.err
+
+
+def test_a_run_gives_mlflow_the_champion_with_its_new_limits(bench):
+    limit(bench, "rms = {alarm = 99}")
+    summary = bench.run()
+    assert summary["promoted"] and summary["model_id"] == bench.summary["model_id"]

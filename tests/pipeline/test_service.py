@@ -327,7 +327,9 @@ def test_an_edited_limit_applies_to_the_next_verdict_and_not_to_an_old_one(bench
 
         setup.write_text(f"{plain}[limits]\npeak = {{alarn = 9}}", encoding="utf-8")
         assert service.send_file(good).json()["verdict"] == "unknown"
-        assert "Earlier limits are in use" in service.get("/health").json()["warning"]
+        assert "last good limits" in service.get("/health").json()["warning"]
+        setup.write_bytes(b"")
+        assert service.send_file(good).json()["verdict"] == "unknown"
         setup.write_text(plain, encoding="utf-8")
         assert service.send_file(good).json()["verdict"] == "pass"
         assert service.get("/health").json()["warning"] == ""

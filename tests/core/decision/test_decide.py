@@ -61,6 +61,7 @@ def test_the_out_of_fold_rate_counts_every_reason_for_a_reject(learnt, refit):
         table, extractor=replace(table.extractor, spec=replace(table.extractor.spec, setup=setup))
     )
     model = refit(table)
+    assert model.model_id == refit(replace(table, extractor=learnt[1].extractor)).model_id
     rejected = np.mean([each.verdict != "pass" for each in model.diagnose_table(table)])
     assert rejected >= 0.25
     assert model.cross_validation.false_reject_rate == pytest.approx(rejected, abs=0.05)

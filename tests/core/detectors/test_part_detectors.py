@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from sfd_core.detectors.limits import Prior, upper_limit
 from sfd_core.detectors.parts import Detector, PartDetectors
+from sfd_core.detectors.priors import Prior, upper_limit
 from sfd_core.detectors.readings import Readings, over_windows
 from sfd_core.detectors.reference import Departure
 
