@@ -7,12 +7,12 @@ from scipy.special import log_expit
 
 from sfd_core.decision.labels import Blend, Label
 from sfd_core.detectors.fitting import Fitted
-from sfd_core.features.examples import Examples
+from sfd_core.features.examples import NEVER_HELD_OUT, Examples
 from sfd_core.models.classifiers import BroadClassifier
 
 _TRUSTS = 0, 0.25, 0.5, 0.75, 1
 _WITH_A_LINE, _WITHOUT_A_LINE = 0.25, 0.5  # the trust that holds until held-out units object
-_COST_OF_A_CHANGE = 3.0  # in the log-loss of all units: about one unit that is surely misjudged
+_COST_OF_A_CHANGE = 2.0  # from 0 to 1, in the log-loss of all units: about one misjudged unit
 _SELDOM = 0.4  # a label whose part shows in fewer of its units than this has no line
 
 
@@ -44,8 +44,9 @@ def _label(name: str, examples: Examples, fitted: Fitted) -> Label:
 
 
 def _with_trust(label: Label, heard: np.ndarray, examples: Examples, fitted: Fitted) -> Label:
-    """Only new units count: the broad models know a gearbox again, whatever its faults."""
-    sign, weight = 2.0 * examples.having({label.name}) - 1, examples.weight * examples.is_new_unit
+    """Each unit weighs the same, so many recordings of a few gearboxes change little."""
+    sign = 2.0 * examples.having({label.name}) - 1
+    weight = examples.weight * (examples.fold != NEVER_HELD_OUT)
     usual = _WITH_A_LINE if label.other_causes is None else _WITHOUT_A_LINE
 
     def loss(trial: Label) -> float:

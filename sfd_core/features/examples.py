@@ -70,12 +70,6 @@ class Examples:
         state = self.group * len(self.label_sets) + self.label
         return 1 / np.bincount(state)[state]
 
-    @property
-    def is_new_unit(self) -> np.ndarray:
-        """The rows whose fold takes their whole unit out of training."""
-        in_folds = np.unique(np.column_stack([self.group, self.fold]), axis=0)[:, 0]
-        return (np.bincount(in_folds)[self.group] == 1) & (self.fold != NEVER_HELD_OUT)
-
     def having(self, faults: set[str]) -> np.ndarray:
         """The rows with any of these faults."""
         return np.array([bool(faults.intersection(each)) for each in self.label_sets])[self.label]

@@ -51,8 +51,8 @@ def test_trust_goes_to_what_is_right_on_held_out_units(seed):
     assert trust_of(1, 0.6, seed=seed) <= trust_of(1, 1) == 0.25 < 0.5 < trust_of(0.6, 1, seed=seed)
 
 
-def test_knowing_a_gearbox_again_earns_no_trust():
-    assert trust_of(0.6, 1, new_units=False) == 0.25
+def test_many_recordings_of_two_gearboxes_earn_less_trust_than_many_gearboxes():
+    assert trust_of(0.9, 1, new_units=False) == 0.25 < trust_of(0.9, 1)
 
 
 def test_few_units_cap_a_probability_but_do_not_move_it_across_a_half():
