@@ -6,11 +6,11 @@ from itertools import combinations
 import numpy as np
 
 from sfd_core.data.decoding import squash
-from sfd_core.decision.labels import Label
 from sfd_core.detectors.inspector import Inspector
 from sfd_core.features.extractor import FAMILIES, Extractor
 from sfd_core.features.table import FeatureTable
 from sfd_core.features.window import needs_of
+from sfd_core.labelling.labels import Label
 
 _FEW_UNITS = 5
 _STATED_ERROR = 1.08

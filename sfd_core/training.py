@@ -17,12 +17,8 @@ from sfd_core.data.dataset.table import Dataset
 from sfd_core.data.decoding import squash
 from sfd_core.data.labels.names import NORMAL, parse_faults
 from sfd_core.decision.cross_validation import CrossValidation, HeldOut
-from sfd_core.decision.labels import Blend, Fusion, Label
 from sfd_core.decision.levels import require_units
 from sfd_core.decision.scope import Scope
-from sfd_core.decision.scores import indicator
-from sfd_core.decision.trust import fit_blend
-from sfd_core.decision.tuning import Thresholds, tune
 from sfd_core.detectors.fitting import fit_inspector
 from sfd_core.detectors.inspector import Inspection
 from sfd_core.diagnoser import Diagnoser
@@ -31,6 +27,10 @@ from sfd_core.features.examples import Examples
 from sfd_core.features.extractor import Extractor
 from sfd_core.features.planning import plan_extractor
 from sfd_core.features.table import FeatureTable, extract_features
+from sfd_core.labelling.labels import Blend, Fusion, Label
+from sfd_core.labelling.scores import indicator
+from sfd_core.labelling.trust import fit_blend
+from sfd_core.labelling.tuning import Thresholds, tune
 from sfd_core.models.fitting import fit_broad, fit_fused
 from sfd_core.models.search import held_out_accuracy
 from sfd_core.notes import shortcomings, undetectable

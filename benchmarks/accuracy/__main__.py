@@ -15,7 +15,7 @@ from benchmarks.accuracy.data import NEW_COMPOUNDS, PHM, SHARED, rig, surveyed
 from benchmarks.accuracy.methods import Method, Rows, minirocket, product
 from benchmarks.accuracy.yardstick import aside, few, healthy, tool, unseen, untaught
 from sfd_core.data.labels.names import NORMAL
-from sfd_core.decision.scores import indicator, score
+from sfd_core.labelling.scores import indicator, score
 from sfd_core.settings import preset
 
 AUTO = product(preset())

@@ -16,9 +16,9 @@ ABLATIONS: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
     # Changed settings, and what is replaced in sfd_core.
     "as it is": ({}, {}),
     "without the part indicators": ({"families": _FAMILIES[:6]}, {}),
-    "without the broad models": ({}, {"decision.trust._TRUSTS": (0,)}),
-    "without choosing the trust": ({}, {"decision.trust._COST_OF_A_CHANGE": 1e9}),
-    "without the rule for a fault with no line": ({}, {"decision.trust._SELDOM": 0}),
+    "without the broad models": ({}, {"labelling.trust._TRUSTS": (0,)}),
+    "without choosing the trust": ({}, {"labelling.trust._COST_OF_A_CHANGE": 1e9}),
+    "without the rule for a fault with no line": ({}, {"labelling.trust._SELDOM": 0}),
     "without lowered limits": ({}, {"detectors.fitting._LEAST_SIGMAS": 1e9}),
     "without learnt weights": ({}, {"detectors.fitting._PHYSICS_UNITS": 1e9}),
     "without spill between parts": ({}, {"detectors.parts._SPILLS_FROM": 1e9}),

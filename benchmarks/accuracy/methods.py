@@ -11,8 +11,8 @@ from benchmarks.peers import run_peer
 from sfd_core.data.dataset.splits import SplitPlan, assign_splits
 from sfd_core.data.dataset.table import Dataset
 from sfd_core.data.labels.names import NORMAL, join_faults, parse_faults
-from sfd_core.decision.scores import indicator
 from sfd_core.features.table import extract_features
+from sfd_core.labelling.scores import indicator
 from sfd_core.settings import Settings
 from sfd_core.training import build_features, fit_models, tune_thresholds
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from sfd_core.decision.decide import Assessment
-from sfd_core.decision.scores import score
+from sfd_core.labelling.scores import score
 from sfd_core.storage.codec import stored
 
 _CHANCE_MARGIN = 0.1  # by which the pass rate of healthy units must exceed that of faulty ones

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from sfd_core.decision.labels import Label
 from sfd_core.decision.verdict import Finding, Reason
 from sfd_core.detectors.inspector import Inspection, Inspector
 from sfd_core.detectors.readings import over_windows
@@ -13,6 +12,7 @@ from sfd_core.drivetrain.drivetrain import Drivetrain
 from sfd_core.features.extractor import Extractor
 from sfd_core.features.interference import mains_at
 from sfd_core.features.schema import REPETITIONS, Schema
+from sfd_core.labelling.labels import Label
 
 _BANDS_NAMED = 3
 _SAME_LINE = 0.95  # of the highest score

@@ -47,10 +47,9 @@ class Guards:
     def against_a_pass(self) -> Reason | None:
         """A wrong gain keeps the shape of the spectrum, and damage does not."""
         changed = self._gains > self.loudest
-        return (
-            self._other_gain(changed & (changed.any() and self._same_shape(changed)))
-            or self._quiet()
-        )
+        if changed.any() and self._same_shape(changed):
+            return self._other_gain(changed)
+        return self._quiet()
 
     @cached_property
     def _gains(self) -> np.ndarray:

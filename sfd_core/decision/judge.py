@@ -7,14 +7,14 @@ from sfd_core.decision import checks
 from sfd_core.decision.decide import Assessment, decide
 from sfd_core.decision.findings import caveats, damaged_parts, severity
 from sfd_core.decision.guards import Guards
-from sfd_core.decision.labels import Blend, Fusion, Opinion
 from sfd_core.decision.levels import fixed_limits, overall_levels
 from sfd_core.decision.scope import Scope
-from sfd_core.decision.tuning import Thresholds
 from sfd_core.decision.verdict import Check, Diagnosis, Reason
 from sfd_core.detectors.inspector import Inspection, Inspector
 from sfd_core.features.extractor import Extractor
 from sfd_core.features.schema import Features
+from sfd_core.labelling.labels import Blend, Fusion, Opinion
+from sfd_core.labelling.tuning import Thresholds
 from sfd_core.settings import Settings
 
 

@@ -13,10 +13,11 @@ from sfd_core.storage.codec import stored
 SPEED_ERROR = 0.04  # in its logarithm; a speed this near is one of the trained ones
 _TWO_SPEEDS, _REACH = 1.1, 1.6  # speeds this far apart give a trend, which holds this far
 _QUIETER, _QUIETER_THAN_ONE = 1.5, 4.0  # dB below the quietest unit; the second shrinks with more
-HALF_THE_AMPLITUDE = -6.0  # dB; a mesh may always be this much weaker than the average
+_LOUDER = 1.0  # dB more the other way, since one channel scatters more than all together
+HALF_THE_AMPLITUDE = -6.0  # dB; a mesh or a channel may always be this much weaker than the average
 _SPREADS = 3.0  # or this many standard deviations, where the healthy loads vary
 _HARMONICS = 6  # of a mesh; higher ones sink into the noise
-WHOLE = "its vibration"
+_WHOLE = "its vibration"
 
 
 @stored("scope")
@@ -48,16 +49,16 @@ class Scope:
         levels = loudness(seen.departure.rows(healthy), reference, extractor)
         quietest = {k: min(HALF_THE_AMPLITUDE, -_SPREADS * v.std()) for k, v in levels.items()}
         margin = _QUIETER + _QUIETER_THAN_ONE / healthy.sum() ** 0.5
-        if WHOLE in levels:  # so many bands together scatter little
-            quietest[WHOLE] = np.quantile(levels[WHOLE], 0.02, method="nearest") - margin
+        if _WHOLE in levels:  # so many bands together scatter little
+            quietest[_WHOLE] = np.quantile(levels[_WHOLE], 0.02, method="nearest") - margin
         return cls(
             float(rpm.min()),
             float(rpm.max()),
             SPEED_ERROR + (np.log(_REACH) if has_trend else SPEED_ERROR),
             float(np.quantile(ambiguity, 0.99)),
             np.array([floor[label == each].mean(axis=0) for each in np.unique(label)]),
-            margin + 1,
-            quietest,
+            loudest=margin + _LOUDER,
+            quietest=quietest,
         )
 
     def beyond(self, rpm: float) -> float:
@@ -87,14 +88,13 @@ def loudness(
     }
     lines = schema.columns("mesh harmonics")
     lines = lines[schema.position[lines] <= _HARMONICS]
+    rises, part = departure.above_speed[:, lines], schema.part[lines]
     stages = {
-        part.removesuffix(".wear"): departure.above_speed[
-            :, lines[schema.part[lines] == part]
-        ].mean(1)
-        for part in dict.fromkeys(schema.part[lines].tolist())
+        name.removesuffix(".wear"): rises[:, part == name].mean(axis=1)
+        for name in dict.fromkeys(part.tolist())
     }
     meshes = {f"the mesh of {stage}": own for stage, own in stages.items()}
     for stage, own in stages.items() if len(stages) > 1 else ():
         others = (sum(stages.values()) - own) / (len(stages) - 1)
         meshes[f"beside the other meshes, that of {stage}"] = own - others
-    return channels | meshes | ({WHOLE: level(anchors)} if channels else {})
+    return channels | meshes | ({_WHOLE: level(anchors)} if channels else {})

@@ -25,7 +25,7 @@ class Check:
 
     @property
     def is_over(self) -> bool:
-        return self.value > self.limit
+        return not self.value <= self.limit  # so that no NaN could pass
 
 
 @stored("reason")
@@ -95,7 +95,7 @@ class Diagnosis:
         The damaged parts, worst first, whether a label speaks of them or not.
     severity : float or None
         Decibels above the healthy units at that speed: of the worst part, or of the overall level
-        if that is worse. None under the papers' presets and for models of format 1.
+        if that is worse. None under the papers' presets and for models of release 0.1.0.
     levels : list of Levels
         The RMS, peak and velocity RMS of each channel.
     checks : list of Check

@@ -101,7 +101,14 @@ class HealthyReference:
         # An entropy varies far less than a power does.
         unseen = _UNSEEN_SPREAD * np.where(schema.is_kind("entropy"), 0.1, 1) / len(rest) ** 0.5
         return cls(
-            *(speeds, centre, slope, offsets, anchors, anchor_spread, gains, loads),
+            speeds,
+            centre,
+            slope,
+            offsets,
+            anchors,
+            anchor_spread,
+            gains,
+            loads,
             np.quantile(factors, [0.02, 0.98], axis=0, method="nearest"),
             np.hypot((rest - factors @ np.vstack([gains, loads])).std(axis=0), unseen),
             (healthy.sweep.min(), healthy.sweep.max()),

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from sfd_core.data.labels.names import NORMAL, join_faults, parse_faults
-from sfd_core.decision.scores import Scores, indicator, kinds, score, scores_by_kind, share
 from sfd_core.diagnoser import Diagnoser
 from sfd_core.evaluation.rates import Rate, rate_over_units
+from sfd_core.labelling.scores import Scores, indicator, kinds, score, scores_by_kind, share
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,9 +8,9 @@ import pandas as pd
 
 from sfd_core.data.decoding import squash
 from sfd_core.data.labels.names import join_faults
-from sfd_core.decision.threshold import GRID
 from sfd_core.diagnoser import Diagnoser
 from sfd_core.features.schema import Kind
+from sfd_core.labelling.threshold import GRID
 
 _INDICATORS: dict[Kind, str] = {
     "impacts": "repeated impacts",

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sfd_core.decision.findings import risen_columns
-from sfd_core.decision.labels import Label
 from sfd_core.evidence.case import Case
 from sfd_core.features.schema import INDICATORS
+from sfd_core.labelling.labels import Label
 from sfd_core.models.classifiers import BroadClassifier, FusedClassifier
 
 UNKNOWN = "unknown"

@@ -6,13 +6,13 @@ from time import perf_counter
 
 from sklearn.base import BaseEstimator
 
-from sfd_core.decision.threshold import grid_threshold
 from sfd_core.evaluation.reports.chart import Chart
 from sfd_core.evaluation.studies.method import Method, measures
 from sfd_core.evaluation.studies.result import StudyResult, mean_series
 from sfd_core.evaluation.studies.stability import measure_preset
 from sfd_core.evaluation.studies.trials import Splits, Trial, Trials
 from sfd_core.features.examples import Examples
+from sfd_core.labelling.threshold import grid_threshold
 from sfd_core.models.baselines import LEARNERS
 from sfd_core.settings import preset
 

@@ -4,10 +4,10 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from sfd_core.data.labels.names import NORMAL, join_faults
-from sfd_core.decision.scores import indicator, scores_by_kind
 from sfd_core.features.examples import Examples
 from sfd_core.features.schema import Features
 from sfd_core.features.table import FeatureTable
+from sfd_core.labelling.scores import indicator, scores_by_kind
 from sfd_core.models.baselines import Contests
 from sfd_core.models.classifiers import label_scores
 

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import GroupKFold
 
-from sfd_core.decision.threshold import grid_threshold, pso_threshold
 from sfd_core.errors import DatasetError
 from sfd_core.evaluation.reports.chart import Chart
 from sfd_core.evaluation.studies.method import Method, measures
 from sfd_core.evaluation.studies.result import StudyResult, mean_series
 from sfd_core.evaluation.studies.trials import Trial, Trials
 from sfd_core.features.examples import Examples
+from sfd_core.labelling.threshold import grid_threshold, pso_threshold
 from sfd_core.models.sbelm.classifier import SBELMClassifier
 
 FOLDS, SWARMS = 5, 50

@@ -11,7 +11,7 @@ from sfd_core.detectors.readings import over_windows, worst_mean
 from sfd_core.models.classifiers import BroadClassifier, FusedClassifier
 from sfd_core.storage.codec import stored
 
-SURE = 12.0  # log-odds, at which any one kind of evidence is cut off
+_SURE = 12.0  # log-odds, at which any one kind of evidence is cut off
 _ABNORMAL = 4.0  # the most log-odds that an abnormal spectrum gives a label, or a usual one takes
 
 
@@ -35,17 +35,17 @@ class Label:
 
     def evidence(self, inspection: Inspection) -> np.ndarray:
         """(windows,) in log-odds."""
-        found = inspection.naming.log_odds.clip(-SURE, SURE)
-        own = found[:, self.detectors].max(axis=1, initial=-SURE)
+        found = inspection.naming.log_odds.clip(-_SURE, _SURE)
+        own = found[:, self.detectors].max(axis=1, initial=-_SURE)
         if self.other_causes is None:
             return own
         abnormal = inspection.spectrum.log_odds[:, 0].clip(-_ABNORMAL, _ABNORMAL)
-        unexplained = -found[:, self.other_causes].max(axis=1, initial=-SURE)
+        unexplained = -found[:, self.other_causes].max(axis=1, initial=-_SURE)
         return np.maximum(own, np.minimum(abnormal, unexplained))
 
     def log_odds(self, inspection: Inspection, broad: np.ndarray) -> np.ndarray:
         """(windows,) given the broad models' probabilities for it."""
-        heard = logit(broad).clip(-SURE, SURE)
+        heard = logit(broad).clip(-_SURE, _SURE)
         return (1 - self.trust) * self.evidence(inspection) + self.trust * heard
 
     def probability(self, log_odds: float) -> float:
@@ -73,7 +73,7 @@ class Blend:
     def opinion(
         self, inspection: Inspection, share: float, broad: np.ndarray | None = None
     ) -> Opinion:
-        """`broad` stands in for the classifier's scores, as those of a held-out example do."""
+        """For a held-out example, `broad` has the scores of a classifier that has not seen it."""
         heard = np.zeros((len(self.labels), len(inspection.features)))
         if self.classifier:
             broad = self.classifier.score(inspection.features) if broad is None else broad

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from sfd_core.decision.threshold import GRID, grid_threshold, pso_threshold
+from sfd_core.labelling.threshold import GRID, grid_threshold, pso_threshold
 from sfd_core.settings import Settings
 from sfd_core.storage.codec import stored
 

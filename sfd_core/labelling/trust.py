@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import log_expit
 
-from sfd_core.decision.labels import Blend, Label
 from sfd_core.detectors.fitting import Fitted
 from sfd_core.features.examples import NEVER_HELD_OUT, Examples
+from sfd_core.labelling.labels import Blend, Label
 from sfd_core.models.classifiers import BroadClassifier
 
 _TRUSTS = 0, 0.25, 0.5, 0.75, 1

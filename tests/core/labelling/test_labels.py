@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from sfd_core.decision.labels import Label
-from sfd_core.decision.trust import fit_blend
 from sfd_core.detectors.fitting import Fitted
 from sfd_core.detectors.inspector import Inspection
 from sfd_core.detectors.readings import Readings
 from sfd_core.features.examples import Examples
+from sfd_core.labelling.labels import Label
+from sfd_core.labelling.trust import fit_blend
 
 
 def inspection(parts, spectrum=-5.0):

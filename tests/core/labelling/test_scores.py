@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from sfd_core.decision.scores import indicator, score
+from sfd_core.labelling.scores import indicator, score
 
 
 @pytest.mark.parametrize("seed", range(5))

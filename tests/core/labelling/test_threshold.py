@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from sfd_core.decision.scores import score
-from sfd_core.decision.threshold import grid_threshold, pso_threshold
+from sfd_core.labelling.scores import score
+from sfd_core.labelling.threshold import grid_threshold, pso_threshold
 
 
 def noisy_scores(seed):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sfd_core.decision.scores import f_measure
+from sfd_core.labelling.scores import f_measure
 
 GRID = np.arange(101) / 100
 

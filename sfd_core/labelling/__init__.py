@@ -1,0 +1,1 @@
+"""A probability for each fault, and the threshold from which it is named."""
