@@ -59,7 +59,7 @@ def unseen() -> Iterator[tuple]:
 
 
 def aside() -> Iterator[tuple]:
-    """What played no part in the design."""
+    """What played little or, like drivetrains 14 and 15, no part in the design."""
     yardstick = tool()
     drivetrain, helical = yardstick.drivetrain, yardstick.DATA / "phm09/helical"
     yield from compare(
@@ -67,6 +67,7 @@ def aside() -> Iterator[tuple]:
             "drivetrain 8, 9": [drivetrain(8), drivetrain(9)],
             "drivetrain 11, no tachometer": [drivetrain(11, tacho=False)],
             "drivetrain 7, run-up": [drivetrain(7, "runup")],
+            "drivetrain 14, 15": [drivetrain(14), drivetrain(15)],
             "PHM helical, new assembly": [assemblies := yardstick.new_assembly(helical)],
         }
     )
