@@ -24,6 +24,7 @@ def model(
     says="crack",
     covers=False,
     folds=None,
+    limits=None,
     **outcomes,
 ):
     """A model that is given by its results: `outcomes` lists files by what became of them."""
@@ -32,6 +33,7 @@ def model(
         cross_validation=folds and SimpleNamespace(f_measure=folds),
         settings=SimpleNamespace(name="hmlc" if name == "trial" else "auto"),
         faults=faults,
+        limits=limits,
         covers=lambda other: covers,
         has_seen=lambda rows: rows["file"].astype(int).isin(seen).to_numpy(),
         judge=lambda rows: SimpleNamespace(
@@ -76,6 +78,7 @@ def model(
         (model("a", 1, folds=0.7), model("b", 0.8, seen=range(20), folds=0.9), False, "0.700"),
         (model("a", 1, folds=0.9), model("b", 0.8, seen=range(20), folds=0.7), True, "On all"),
         (model("a", 1, folds=0.7), model("b", 0.9, seen=range(20)), False, "cross-validation"),
+        (model("a", 1, folds=0.7, limits="new"), model("b", 0.9, seen=range(20)), True, "On all"),
         (model("a", 0.9, escape=[0]), model("b", 0.3, faults=()), True, "adds burr, crack"),
         (model("a", 0.8, escape=[0]), model("b", 0, invalid=range(20)), True, "0.800 against"),
         (model("a", 0.9, escape=[0]), model("b", 0.8, invalid=[0]), True, "it passes 0 and"),
