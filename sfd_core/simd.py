@@ -72,19 +72,10 @@ def multiply(_: Any, x: Any, y: Any) -> Any:
     return _elementwise(lambda builder, x, y: builder.fmul(x, y, flags=_FUSE), x, y)
 
 
-def _larger(builder: Any, x: Any, y: Any) -> Any:
-    return builder.select(builder.fcmp_ordered(">", x, y), x, y)
-
-
 @intrinsic
 def maximum(_: Any, x: Any, y: Any) -> Any:
-    return _elementwise(_larger, x, y)
-
-
-@intrinsic
-def minimum(_: Any, x: Any, y: Any) -> Any:
     return _elementwise(
-        lambda builder, x, y: builder.select(builder.fcmp_ordered("<", x, y), x, y), x, y
+        lambda builder, x, y: builder.select(builder.fcmp_ordered(">", x, y), x, y), x, y
     )
 
 
@@ -121,30 +112,19 @@ def exp_negative(_: Any, x: Any) -> Any:
     return _elementwise(emit, x)
 
 
-def _across_lanes(emit: Callable[..., Any], x: Any) -> Any:
-    """The signature and the code that join a vector's halves with `emit` until one lane is left."""
+@intrinsic
+def total(_: Any, x: Any) -> Any:
+    """The sum of the lanes: the vector's halves are added until one lane is left."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         result = values[0]
         while half := result.type.count // 2:
             places = ir.VectorType(_INTEGERS.element, half)
             lanes = places([*range(half)]), places([*range(half, 2 * half)])
-            result = emit(builder, *(builder.shuffle_vector(result, result, at) for at in lanes))
+            result = builder.fadd(*(builder.shuffle_vector(result, result, at) for at in lanes))
         return builder.extract_element(result, _INTEGERS.element(0))
 
     return x.dtype(x), generate
-
-
-@intrinsic
-def total(_: Any, x: Any) -> Any:
-    """The sum of the lanes."""
-    return _across_lanes(lambda builder, x, y: builder.fadd(x, y), x)
-
-
-@intrinsic
-def largest(_: Any, x: Any) -> Any:
-    """The largest of the lanes."""
-    return _across_lanes(_larger, x)
 
 
 def _address(context: Any, builder: Any, array: Any, values: Any) -> Any:

@@ -54,8 +54,13 @@ class Detector:
     spread: float = 1.0
     between_speeds: float = 0.0
 
+    @property
+    def middle_column(self) -> int:
+        """For impacts at an order of no described part, the column of that order."""
+        return int(self.strongest[len(self.strongest) // 2])
+
     def name(self, schema: Schema) -> str:
-        return self.part or f"impacts near {schema[self.strongest[len(self.strongest) // 2]].point}"
+        return self.part or f"impacts near {schema[self.middle_column].point}"
 
     def __call__(self, rise: np.ndarray) -> np.ndarray:
         """(windows,) from (windows, features), before what spills in is taken off."""

@@ -64,7 +64,7 @@ def _of_detectors(case: Case, subject: str, own: tuple[int, ...]) -> Ground:
     severities = {each.part: each.severity for each in case.diagnosis.findings}
     rise = severities.get(detector.part, readings.value[at, own[best]])
     sentence = f"{detector.name(case.schema)}: {rise:+z.1f} dB against healthy, {state}"
-    column = None if detector.part else int(detector.strongest[len(detector.strongest) // 2])
+    column = None if detector.part else detector.middle_column
     return Ground(subject, sentence, at, detector.part, column)
 
 

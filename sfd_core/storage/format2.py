@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from sfd_core.storage import healthy_ranges
-from sfd_core.storage.codec import Arrays
+from sfd_core.storage.codec import Arrays, decode
 
 type Tree = dict[str, Any]
 
@@ -71,7 +71,7 @@ def named(tree: Any, arrays: Arrays | None = None) -> Any:
         return tree
     ((tag, content),) = tree.items()
     if tag == "$array":
-        return (arrays or {})[content]
+        return decode(tree, arrays)
     if tag == "$dict":
         return tree
     fields = dict(zip(_FIELDS[tag].split(), named(content, arrays), strict=False))

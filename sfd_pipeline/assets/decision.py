@@ -37,9 +37,8 @@ def decide(
     except ModelError as error:
         return Decision(True, f"The champion is unusable: {error}", against)
     if model.model_id == champion.model_id:
-        if (
-            model.limits != champion.limits
-        ):  # MLflow serves a model with those that it was logged with
+        # MLflow serves a model with the limits that it was logged with.
+        if model.limits != champion.limits:
             return Decision(True, "It is the champion, with today's fixed limits.", against)
         return Decision(False, "It is the same model as the champion.", against)
     if _judged_before(training, registry.options(version)):

@@ -88,9 +88,8 @@ def flat(row: dict[str, Any]) -> dict[str, Any]:
     cells: dict[str, Any] = row | {"findings": findings_text(row["findings"])}
     cells |= {f"p({fault})": p for fault, p in cells.pop("probabilities").items()}
     cells |= {f"condition({name})": text for name, text in cells.pop("conditions", {}).items()}
-    checks, _, _ = (cells.pop(key, None) for key in ("checks", "reasons", "limits"))
     for each in cells.pop("levels"):
         cells |= {f"{key}({each['channel']})": v for key, v in each.items() if key != "channel"}
-    for each in checks or ():
+    for each in cells.pop("checks"):
         cells |= {f"{key}({each['name']})": each[key] for key in ("value", "limit")}
-    return cells
+    return {key: cell for key, cell in cells.items() if key not in ("reasons", "limits")}

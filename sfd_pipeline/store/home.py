@@ -99,10 +99,10 @@ class Home:
     def named(self, name: str) -> DatasetStore | None:
         return next((store for store in self.datasets() if store.name == name), None)
 
-    def in_its_folder(self, name: str) -> DatasetStore | None:
-        """The data set of this name, unless another has been run in its folder since."""
+    def in_their_folders(self) -> dict[str, DatasetStore]:
+        """By name, the data sets in whose folder no other has been run since."""
         latest = {store.folder: store for store in self.datasets()}
-        return next((store for store in latest.values() if store.name == name), None)
+        return {store.name: store for store in latest.values()}
 
     def place(self, name: str) -> Path:
         """The folder of what is kept about a data set."""

@@ -7,6 +7,7 @@ from dataclasses import asdict
 
 from sfd_core.data.machine_keys import Limits
 from sfd_core.data.setup import SETUP_FILE, read_setup
+from sfd_core.decision.levels import require_units
 from sfd_core.diagnoser import Diagnoser
 from sfd_pipeline.store.home import Home
 from sfd_pipeline.tracking.connection import connect, local_database
@@ -19,7 +20,7 @@ class LimitsInForce:
 
     def __init__(self, home: Home, name: str) -> None:
         self._home, self._name = home, name
-        store = home.in_its_folder(name)
+        store = home.in_their_folders().get(name)
         self._file = store and store.folder / SETUP_FILE
         self._published: str | None = None
         self._known = False
@@ -42,7 +43,8 @@ class LimitsInForce:
         """Raises SfdError, and changes nothing, if the file's limits cannot be applied to it."""
         # An editor empties a file for a moment when it saves it.
         if self._file and self._file.is_file() and self._file.stat().st_size:
-            limits = model.with_limits(read_setup(self._file.parent).limits).limits
+            limits = read_setup(self._file.parent).limits
+            require_units(limits, model.extractor.spec)
             self._known, self._limits = True, limits
 
     def apply(self, model: Diagnoser) -> Diagnoser:

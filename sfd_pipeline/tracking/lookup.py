@@ -96,8 +96,7 @@ def choose_dataset(
         if owner not in names:
             raise ModelError(f"{owner} has no champion; `sfd models` says why. {choices}")
         return owner
-    latest = {store.folder: store.name for store in stores}
-    displaced = {store.name for store in stores if latest[store.folder] != store.name}
+    displaced = {store.name for store in stores} - home.in_their_folders().keys()
     if not (users := set(names) - set(DEMOS)):
         return next((store.name for store in reversed(stores) if store.name in names), min(names))
     own, *others = users - displaced or users
