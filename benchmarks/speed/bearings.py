@@ -10,7 +10,7 @@ from scipy import fft, ndimage, signal
 
 from benchmarks.speed.timing import Row, best, faster
 from benchmarks.speed.workbench import Workbench
-from sfd_core.data.simulation import gearbox
+from sfd_core.data.simulation import elements, gearbox
 from sfd_core.drivetrain.components import Bearing, GearPair
 from sfd_core.drivetrain.drivetrain import Drivetrain
 from sfd_core.drivetrain.parts import BEARING_DAMAGE
@@ -35,7 +35,7 @@ _DRIVETRAIN = Drivetrain(
 def indicators(bench: Workbench) -> Iterator[Row]:
     rng, times = np.random.default_rng(0), []
     for fault in ("outer_race", "inner_race") * 4:
-        plain = {fault: gearbox.SEVERITIES[1]}
+        plain = {fault: elements.SEVERITIES[1]}
         samples = gearbox.simulate_recording(plain, rng, severities=plain, pulses_per_rev=1).samples
         angle = angle_from_tacho(samples[2], 1)
         window = Window(samples[:2], gearbox.SAMPLE_RATE, "db4", 3, angle, _DRIVETRAIN)

@@ -5,7 +5,11 @@ from pathlib import Path
 
 from sfd_pipeline.cli.output import print_json, progress_bars, say
 
-_MACHINES = {"final-drive": "the papers' final drive", "gearbox": "the demo's two-stage gearbox"}
+_MACHINES = {
+    "final-drive": "the papers' final drive",
+    "gearbox": "the demo's two-stage gearbox",
+    "planetary": "a planetary reducer",
+}
 _OPTIONS = ("units", "compound_units", "seconds", "seed")
 
 
@@ -17,7 +21,7 @@ def arguments(parser: ArgumentParser) -> None:
         "--machine",
         choices=_MACHINES,
         default="final-drive",  # scripts and stored models rely on what a seed gives
-        help="the papers' final drive (default), or the demo's two-stage gearbox",
+        help="the papers' final drive (default), the demo's two-stage gearbox, or a planetary one",
     )
     add("--units", type=int, metavar="N", help="gearboxes for each single fault")
     add("--compound-units", type=int, metavar="N", help="gearboxes for each of five compounds")

@@ -10,7 +10,14 @@ import numpy as np
 from sfd_core.data.cache import Progress
 from sfd_core.data.labels.names import NORMAL, join_faults
 from sfd_core.data.simulation.gearbox import BEARINGS, FAULTS, GEAR_PAIRS, RPM, simulate_recording
-from sfd_core.data.simulation.writer import Entry, list_units, require_sensible, write_folder
+from sfd_core.data.simulation.writer import (
+    Entry,
+    bearing_table,
+    faults_table,
+    list_units,
+    require_sensible,
+    write_folder,
+)
 
 COMPOUNDS = (
     ("chip", "outer_race"),
@@ -31,12 +38,9 @@ def setup_text(pulses_per_rev: int = 0) -> str:
     """The gearbox's dataset.toml, for recordings with such a tachometer or with none."""
     pairs = [list(pair) for pair in GEAR_PAIRS]
     tables = [f'simulated = true\nsignal_unit = "g"\ngear_pairs = {pairs}']
-    for shaft, (name, (balls, diameter, pitch)) in enumerate(BEARINGS.items(), start=1):
-        tables.append(
-            f'[[bearings]]\nname = "{name}"\nshaft = {shaft}\nballs = {balls}\n'
-            f"ball_diameter = {diameter}\npitch_diameter = {pitch}"
-        )
-    tables.append("[faults]" + "".join(f'\n{fault} = "{part}"' for fault, part in FAULTS.items()))
+    for shaft, (name, bearing) in enumerate(BEARINGS.items(), start=1):
+        tables.append(bearing_table(name, shaft, *bearing))
+    tables.append(faults_table(FAULTS))
     if pulses_per_rev:
         tables.append(f"[tacho]\nchannel = 3\npulses_per_rev = {pulses_per_rev}")
     return "\n\n".join(tables) + "\n"

@@ -1,6 +1,7 @@
 """Simulated recordings as a data set folder: WAV files, labels.csv and dataset.toml."""
 
 import csv
+import json
 import shutil
 import uuid
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -52,6 +53,19 @@ def list_units(
         for state, count in (counts | dict.fromkeys(compounds, compound_units)).items()
         for number in range(count)
     ]
+
+
+def bearing_table(name: str, shaft: int | str, balls: int, diameter: float, pitch: float) -> str:
+    """A bearing as dataset.toml lists it."""
+    return (
+        f'[[bearings]]\nname = "{name}"\nshaft = {json.dumps(shaft)}\nballs = {balls}\n'
+        f"ball_diameter = {diameter}\npitch_diameter = {pitch}"
+    )
+
+
+def faults_table(parts: Mapping[str, str]) -> str:
+    """Each fault and the part that it damages, as dataset.toml lists them."""
+    return "[faults]" + "".join(f'\n{fault} = "{part}"' for fault, part in parts.items())
 
 
 def write_folder(
