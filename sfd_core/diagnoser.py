@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from sfd_core.data.dataset.identities import identities
-from sfd_core.data.machine_keys import Limits
+from sfd_core.data.limits import Limits
 from sfd_core.data.measurement import Measurement
 from sfd_core.data.quality import prepare
 from sfd_core.data.readers import read_recording
@@ -18,7 +18,7 @@ from sfd_core.data.recording import Recording
 from sfd_core.data.setup import Setup
 from sfd_core.decision.cross_validation import CrossValidation, HeldOut
 from sfd_core.decision.judge import Judge
-from sfd_core.decision.levels import require_units
+from sfd_core.decision.levels import require_measurable
 from sfd_core.decision.verdict import Diagnosis
 from sfd_core.errors import ModelError, RecordingError
 from sfd_core.storage import model_file
@@ -109,9 +109,9 @@ class Diagnoser(Judge):
         Raises
         ------
         SfdError
-            If a velocity is limited, and the signals have no known unit.
+            If the model cannot measure what is limited, such as a velocity without a known unit.
         """
-        require_units(limits, self.extractor.spec)
+        require_measurable(limits, self.extractor)
         model = replace(self, limits=limits)
         vars(model)["model_id"] = self.model_id
         return model

@@ -63,7 +63,7 @@ def _of_the_labels(
 
 def _of_the_machine(training: FeatureTable) -> Iterator[str]:
     extractor = training.extractor
-    stated, used = extractor.spec.setup.drivetrain.stages, extractor.drivetrain.stages
+    stated, used = extractor.spec.setup.drivetrain.stages, extractor.drivetrain.watched
     if not extractor.speed:
         yield "Without rpm or a tachometer there are no order spectra or gear averages."
     if not stated and not extractor.drivetrain.bearings:

@@ -17,7 +17,7 @@ from sfd_core.data.dataset.table import Dataset
 from sfd_core.data.decoding import squash
 from sfd_core.data.labels.names import NORMAL, parse_faults
 from sfd_core.decision.cross_validation import CrossValidation, HeldOut
-from sfd_core.decision.levels import require_units
+from sfd_core.decision.levels import require_measurable
 from sfd_core.decision.scope import Scope
 from sfd_core.detectors.fitting import fit_inspector
 from sfd_core.detectors.inspector import Inspection
@@ -98,7 +98,7 @@ def build_features(
         wavelet=settings.wavelets[0],
         level=settings.levels[0],
     )
-    require_units(extractor.spec.setup.limits, extractor.spec)
+    require_measurable(extractor.spec.setup.limits, extractor)
     computed = 0
     if _searches(settings):
         choosing = training[_chooses_wavelet(training, settings)]

@@ -11,9 +11,10 @@ from scipy import fft, ndimage, signal
 from benchmarks.speed.timing import Row, best, faster
 from benchmarks.speed.workbench import Workbench
 from sfd_core.data.simulation import elements, gearbox
-from sfd_core.drivetrain.components import Bearing, GearPair
+from sfd_core.drivetrain.components import Bearing
 from sfd_core.drivetrain.drivetrain import Drivetrain
 from sfd_core.drivetrain.parts import BEARING_DAMAGE
+from sfd_core.drivetrain.stages import Gears
 from sfd_core.features.extractor import FAMILIES
 from sfd_core.features.signal import TOP
 from sfd_core.features.speed.tachometer import angle_from_tacho
@@ -24,7 +25,7 @@ _BANDS = [(TOP / 56, TOP / 7), *((TOP * max(i, 1 / 8) / 7, TOP * (i + 2) / 7) fo
 _FILTERS = [signal.butter(4, band, "bandpass", output="sos") for band in _BANDS]
 _HARMONICS, _SLIP = (1, 2, 3), 0.025
 _DRIVETRAIN = Drivetrain(
-    tuple(GearPair(*teeth) for teeth in gearbox.GEAR_PAIRS),
+    tuple(Gears(*teeth) for teeth in gearbox.GEAR_PAIRS),
     tuple(
         Bearing.from_geometry(name, shaft, balls, diameter / pitch)
         for shaft, (name, (balls, diameter, pitch)) in enumerate(gearbox.BEARINGS.items(), 1)

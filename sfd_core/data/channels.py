@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from sfd_core.data.decoding import squash
@@ -48,6 +49,12 @@ class ChannelLayout:
         vibration, tacho = _resolve(setup, usual) or ((), None)
         return cls(usual, vibration, tacho, bool(setup.channels), strict)
 
+    def among_vibration(self, channel: int | str) -> int | None:
+        """Which of the vibration channels dataset.toml means by this name or position."""
+        with suppress(ValueError):
+            return self.vibration.index(_place(channel, self.names))
+        return None
+
     def pick(self, names: Sequence[str]) -> tuple[list[int], int | None]:
         """The places of the vibration channels and the tachometer in a file with these names."""
         ours, theirs = _keys(self.names), _keys(names)
@@ -78,21 +85,21 @@ def channel_title(names: Sequence[str], at: int) -> str:
 
 def _resolve(setup: Setup, names: Sequence[str]) -> tuple[tuple[int, ...], int | None] | None:
     """The places that dataset.toml means in a file with these names, if it has them all."""
-    keys = [squash(name) for name in names]
-
-    def place(channel: int | str) -> int:
-        if isinstance(channel, int):
-            return range(1, len(names) + 1).index(channel)
-        # A column "acc (g)" is read as the channel "acc", but may be asked for in full.
-        return keys.index(squash(split_unit(channel)[0]) or channel)
-
     try:
-        tacho = place(setup.tacho.channel) if setup.tacho else None
-        places = [place(channel) for channel in setup.channels] or range(len(names))
+        tacho = _place(setup.tacho.channel, names) if setup.tacho else None
+        places = [_place(channel, names) for channel in setup.channels] or range(len(names))
     except ValueError:
         return None
     vibration = tuple(at for at in places if at != tacho)
     return (vibration, tacho) if vibration else None
+
+
+def _place(channel: int | str, names: Sequence[str]) -> int:
+    """Raises ValueError if there is no such channel."""
+    if isinstance(channel, int):
+        return range(1, len(names) + 1).index(channel)
+    # A column "acc (g)" is read as the channel "acc", but may be asked for in full.
+    return [squash(name) for name in names].index(squash(split_unit(channel)[0]) or channel)
 
 
 def _keys(names: Sequence[str]) -> list[str]:

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,9 +11,10 @@ import numpy as np
 from sfd_core.data.channels import ChannelLayout, channel_title
 from sfd_core.data.measurement import Measurement
 from sfd_core.data.recording import Recording, same_rate
-from sfd_core.data.setup import Setup
+from sfd_core.data.setup import SETUP_FILE, Setup
 from sfd_core.data.signal.defects import channel_defect
 from sfd_core.data.signal.units import canonical_unit, conversion
+from sfd_core.drivetrain.drivetrain import Drivetrain
 from sfd_core.errors import ChannelError, DatasetError, RecordingError
 from sfd_core.storage.codec import stored
 
@@ -45,6 +46,26 @@ class SignalSpec:
     def channel_names(self) -> tuple[str, ...]:
         """A name for each vibration channel, to show to people."""
         return tuple(self.layout.names[at] or f"channel {at + 1}" for at in self.layout.vibration)
+
+    def channel_of(self, what: str, channel: int | str) -> int:
+        """Its place among the vibration channels. Raises DatasetError if it is none of them."""
+        if (place := self.layout.among_vibration(channel)) is None:
+            raise DatasetError(
+                f"{SETUP_FILE}: {what}: `channel` is {channel!r}, but the vibration is in "
+                f"{', '.join(self.channel_names)}"
+            )
+        return place
+
+    @property
+    def drivetrain(self) -> Drivetrain:
+        """That of the setup, with each bearing's nearest sensor. Raises DatasetError."""
+        bearings = (
+            replace(each.bearing, channel=self.channel_of(f"bearing {each.name!r}", each.channel))
+            if each.channel
+            else each.bearing
+            for each in self.setup.bearings
+        )
+        return replace(self.setup.drivetrain, bearings=tuple(bearings))
 
     @classmethod
     def from_survey(cls, setup: Setup, rows: pd.DataFrame) -> SignalSpec:

@@ -91,7 +91,7 @@ def caveats(findings: list[Finding], rpm: float, extractor: Extractor) -> Iterat
     """Hum that falls on a part's line stays in the signal, or the fault would go with it."""
     seconds = extractor.window / extractor.spec.sample_rate
     for part in (extractor.drivetrain.parts[each.part] for each in findings):
-        if part.is_a_line and (mains := mains_at(part.order * rpm / 60, seconds)):
+        if part.is_a_line and (mains := mains_at(part.frequency(rpm), seconds)):
             text = (
                 f"{part.name} may be {mains} Hz mains hum instead: measure again at another speed"
             )

@@ -114,7 +114,8 @@ class Guards:
         lines, floor = self._curves("mesh harmonics"), self._curves("noise floor")
         if not (lines.size and floor.size):
             return np.zeros(2)
-        meshes, rate = self.extractor.drivetrain.mesh_orders, self.extractor.spec.sample_rate
+        meshes = [mesh.order for mesh in self.extractor.drivetrain.meshes]
+        rate = self.extractor.spec.sample_rate
         orders = np.outer(meshes, np.arange(lines.shape[-1] // len(meshes)) + 1).ravel()
         share = orders * self.inspection.features.typical_rpm / 60 / (TOP * rate / 2)
         under = floor[..., (share[share < 1] * floor.shape[-1]).astype(int)]

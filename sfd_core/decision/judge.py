@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from sfd_core.data.machine_keys import Limits
+from sfd_core.data.limits import Limits
 from sfd_core.decision import checks
 from sfd_core.decision.decide import Assessment, decide
 from sfd_core.decision.findings import caveats, damaged_parts, severity
@@ -65,7 +65,7 @@ class Judge:
         extractor, features, share = self.extractor, inspection.features, self.settings.worst_share
         guards = Guards(inspection, self.scope, self.inspector.reference, extractor)
         doubt = guards.against_a_pass()
-        found = [*fixed_limits(features, extractor.spec, self.limits), guards.other_speed()]
+        found = [*fixed_limits(features, extractor, self.limits), guards.other_speed()]
         if not self.settings.follows_papers:  # they go by their scores alone
             found[:0] = [
                 *checks.of_parts(inspection, self.inspector, extractor, share),

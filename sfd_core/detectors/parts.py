@@ -19,7 +19,7 @@ IMPACTS = Prior(6.0, 1.2, 0.5)
 _CREST = Prior(5.0, 1.0, 0.8)
 _MODULATION = Prior(6.0, 2.0, 1.5)
 _WEAR = Prior(4.0, 1.5, 3.0)
-_SHAFT_LINE = Prior(10.0, 4.0, 3.0, single_line=True)
+_LINE = Prior(10.0, 4.0, 3.0, single_line=True)
 
 _STEADIEST = 1.0  # dB; a few healthy units cannot show that an indicator is steadier than this
 _RINGING_BANDS = 0.25  # the share of the bands and channels in which an impact is expected to show
@@ -160,7 +160,7 @@ def _candidates(
     on_shaft = [o.name for o in others if o.damage in stronger and part.turns_with(o)]
     rivals = dict.fromkeys(on_shaft, _IMPACT_IN_SIDEBANDS)
     yield replace(mean_of(_MODULATION, ["modulation"]), rivals=rivals)
-    yield mean_of(_SHAFT_LINE, ["shaft line"])
+    yield mean_of(_LINE, ["line"])
     mesh: list[Kind] = ["mesh fundamental", "mesh overtones"]
     yield mean_of(_WEAR, mesh[:1], mesh, ["tooth scatter"])
 
@@ -170,7 +170,8 @@ def _shares_a_line(race: Part, other: Part) -> bool:
         return False
     if other.damage in ("ball", "cage"):  # the cage modulates every impact in its bearing
         return True
-    sidebands = race.shaft_order * np.arange(-1, 2) * (race.damage == "inner")
+    sidebands = race.modulation * np.arange(-1, 2)
     lines = race.order * np.arange(1, 5)[:, None] + sidebands
-    # An inner race is known by its sidebands too, which no other race mimics.
-    return other.damage == "outer" and bool((np.abs(lines / other.order - 1) < _SAME_ORDER).any())
+    # A race that passes the load is known by its sidebands too, which no other race mimics.
+    still = other.damage in ("outer", "inner") and not other.modulation
+    return still and bool((np.abs(lines / other.order - 1) < _SAME_ORDER).any())

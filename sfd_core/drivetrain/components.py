@@ -1,67 +1,43 @@
-"""Gear stages and bearings. Each knows its own kinematics, relative to the shaft that drives it."""
+"""What sits on a shaft: bearings, and whatever else repeats with it."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
-from sfd_core.drivetrain.parts import BEARING_DAMAGE, Part
+from sfd_core.drivetrain.parts import BEARING_DAMAGE, Part, Shaft
 from sfd_core.storage.codec import stored
 
+type ShaftName = int | str
+"""1 is the input shaft, and stage N drives shaft N + 1. Or "stageN.planet", "stageN.idlerK"."""
 
-@stored("gear pair")
-@dataclass(frozen=True)
-class GearPair:
-    """A stage of two gears on fixed axes, by their tooth counts.
-
-    The rest of the library knows a stage only by `ratio`, `mesh_order`, `gears` and `parts`. A
-    planetary stage would be another class with those four.
-    """
-
-    driving: int
-    driven: int
-
-    @property
-    def ratio(self) -> float:
-        """Turns of the output shaft in one turn of the stage's input."""
-        return self.driving / self.driven
-
-    @property
-    def mesh_order(self) -> float:
-        """Tooth engagements in one turn of the stage's input."""
-        return self.driving
-
-    @property
-    def gears(self) -> dict[str, int]:
-        """Tooth counts by role. A damaged tooth comes back after that many engagements."""
-        return {"driving": self.driving, "driven": self.driven}
-
-    def parts(self, name: str, input_order: float) -> Iterator[Part]:
-        mesh = input_order * self.mesh_order
-        for role, teeth in self.gears.items():
-            yield Part(f"{name}.{role}", "tooth", mesh / teeth, mesh / teeth, mesh)
-            yield Part(f"{name}.{role}", "runout", mesh / teeth, mesh / teeth, mesh)
-        yield Part(name, "wear", mesh, input_order, mesh)
+_USUAL_CAGE = 0.4  # of the shaft's speed; nearly every bearing's is within a tenth of it
 
 
 @stored("bearing")
 @dataclass(frozen=True)
 class Bearing:
-    """A rolling bearing with a fixed outer ring. Its orders are per turn of its own shaft."""
+    """A rolling bearing. Its orders are per turn of one ring against the other."""
 
     name: str
-    shaft: int
-    """1 is the input shaft."""
-    bpfo: float
+    shaft: ShaftName
+    bpfo: float | None
     """Ball pass frequency of the outer race."""
-    bpfi: float
+    bpfi: float | None
     """Ball pass frequency of the inner race."""
     bsf: float | None = None
     """Ball spin frequency."""
+    channel: int | None = None
+    """The nearest sensor, among the vibration channels and counted from 0."""
 
     @classmethod
     def from_geometry(
-        cls, name: str, shaft: int, balls: int, diameter_ratio: float, contact_angle: float = 0
+        cls,
+        name: str,
+        shaft: ShaftName,
+        balls: int,
+        diameter_ratio: float,
+        contact_angle: float = 0,
     ) -> Self:
         """From the ball diameter over the pitch diameter, and the contact angle in degrees."""
         x = diameter_ratio * math.cos(math.radians(contact_angle))
@@ -69,13 +45,36 @@ class Bearing:
         return cls(name, shaft, balls / 2 * (1 - x), balls / 2 * (1 + x), bsf)
 
     @property
-    def ftf(self) -> float:
-        """Fundamental train frequency: the cage's speed. BPFO and BPFI add up to the ball count."""
-        return self.bpfo / (self.bpfo + self.bpfi)
+    def ftf(self) -> float | None:
+        """The cage's speed against the outer ring. BPFO and BPFI add up to the ball count."""
+        return self.bpfo / (self.bpfo + self.bpfi) if self.bpfo and self.bpfi else None
 
-    def parts(self, shaft_order: float) -> Iterator[Part]:
+    def parts(self, shaft: Shaft) -> Iterator[Part]:
+        """Damage strikes harder each time that it passes the load, or is carried past a sensor."""
+        cage = self.ftf or _USUAL_CAGE
+        modulations = 0.0, shaft.order, cage * shaft.order, 0.0
+        if shaft.carrier is not None:  # the outer ring turns, and the load stays with the inner one
+            cage = 1 - cage
+            modulations = shaft.order, shaft.carrier, cage * shaft.order, 0.0
         # A damaged ball strikes both races in each of its turns.
-        orders = self.bpfo, self.bpfi, self.bsf and 2 * self.bsf, self.ftf
-        for damage, order in zip(BEARING_DAMAGE, orders, strict=True):
+        orders = self.bpfo, self.bpfi, self.bsf and 2 * self.bsf, self.ftf and cage
+        for damage, order, swell in zip(BEARING_DAMAGE, orders, modulations, strict=True):
             if order:
-                yield Part(self.name, damage, order * shaft_order, shaft_order)
+                rate = order * shaft.order
+                yield Part(self.name, damage, rate, shaft, modulation=swell, channel=self.channel)
+
+
+@stored("named order")
+@dataclass(frozen=True)
+class NamedOrder:
+    """A line or a band, in orders of its shaft; in Hz if it has no shaft."""
+
+    name: str
+    shaft: ShaftName | None
+    low: float
+    high: float
+
+    def part(self, shaft: Shaft) -> Part:
+        centre = (self.low + self.high) / 2
+        order, hz = (centre * shaft.order, 0.0) if self.shaft else (0.0, centre)
+        return Part(self.name, "level", order, shaft, hz=hz, width=self.high / centre - 1)

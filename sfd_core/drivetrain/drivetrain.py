@@ -1,63 +1,102 @@
 """A machine as its drawing describes it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate
-from operator import mul
 
-from sfd_core.drivetrain.components import Bearing, GearPair
-from sfd_core.drivetrain.parts import Part
+from sfd_core.drivetrain.components import Bearing, NamedOrder, ShaftName
+from sfd_core.drivetrain.parts import Mesh, Part, Shaft
+from sfd_core.drivetrain.stages import Link, Stage
 from sfd_core.storage.codec import stored
+
+_ROUNDING = 1 + 1e-9
 
 
 @stored("drivetrain")
 @dataclass(frozen=True)
 class Drivetrain:
-    """Gear stages in series from the input shaft, and the bearings of their shafts.
+    """Shafts, the stages that link them, and what sits on them.
 
     Without stages it is one shaft. All orders are multiples of the input shaft's speed.
 
     Examples
     --------
-    >>> drivetrain = Drivetrain((GearPair(32, 96), GearPair(48, 80)))
-    >>> drivetrain.mesh_orders
-    (32.0, 16.0)
-    >>> drivetrain.parts["stage2.driven.tooth"].order
-    0.2
+    >>> from sfd_core.drivetrain.stages import Gears, Planetary
+    >>> drivetrain = Drivetrain((Gears(32, 96), Planetary(20, 30, 80, planets=4)))
+    >>> round(drivetrain.shafts[3].order, 4)
+    0.0667
+    >>> round(drivetrain.parts["stage2.ring.tooth"].order, 4)
+    0.2667
     """
 
-    stages: tuple[GearPair, ...] = ()
+    stages: tuple[Stage, ...] = ()
     bearings: tuple[Bearing, ...] = ()
+    orders: tuple[NamedOrder, ...] = ()
+    too_slow: float = 0.0
+    """Stages and shafts up to this order turn too seldom in a window, and have no parts."""
+    paces: tuple[tuple[int, float], ...] = ()
+    """By which factor some sections run off the drawing, as belts creep."""
 
     @cached_property
-    def shaft_orders(self) -> tuple[float, ...]:
-        return tuple(accumulate((stage.ratio for stage in self.stages), mul, initial=1.0))
+    def links(self) -> tuple[Link, ...]:
+        links = list[Link]()
+        for number, stage in enumerate(self.stages, 1):
+            source = stage.source or number
+            driving = links[source - 2].output if source > 1 else self._input
+            link = stage.link(number, driving)
+            if link.output.section != driving.section:
+                pace = self._pace(link.output.section) / self._pace(driving.section)
+                link = link._replace(output=replace(link.output, order=link.output.order * pace))
+            links.append(link)
+        return tuple(links)
 
     @cached_property
-    def mesh_orders(self) -> tuple[float, ...]:
-        inputs = zip(self.stages, self.shaft_orders, strict=False)
-        return tuple(order * stage.mesh_order for stage, order in inputs)
+    def shafts(self) -> dict[ShaftName, Shaft]:
+        numbered = enumerate([self._input, *(link.output for link in self.links)], 1)
+        inner = [each for link in self.links for each in link.inner_shafts.items()]
+        return dict([*numbered, *inner])
 
     @cached_property
-    def stage_periods(self) -> tuple[float, ...]:
-        """Turns of the input shaft in one turn of each stage's slowest gear."""
-        meshes = zip(self.stages, self.mesh_orders, strict=True)
-        return tuple(max(stage.gears.values()) / order for stage, order in meshes)
+    def shaft_orders(self) -> dict[int, float]:
+        """Of the numbered shafts that have parts."""
+        numbers = filter(self._has_parts, range(1, len(self.stages) + 2))
+        return {number: self.shafts[number].order for number in numbers}
+
+    @cached_property
+    def meshes(self) -> tuple[Mesh, ...]:
+        return tuple(link.mesh for link in self.watched if link.mesh)
+
+    @cached_property
+    def watched(self) -> tuple[Link, ...]:
+        return tuple(link for link in self.links if link.slowest > self.too_slow)
 
     @cached_property
     def parts(self) -> dict[str, Part]:
         """Everything that can be damaged, by name."""
-        shafts, parts = self.shaft_orders, list[Part]()
-        for number, (stage, order) in enumerate(zip(self.stages, shafts, strict=False), 1):
-            parts += stage.parts(f"stage{number}", order)
-        for number, order in enumerate(shafts, 1):
-            parts.append(Part(f"shaft{number}", "unbalance", order, order))
-            parts.append(Part(f"shaft{number}", "misalignment", 2 * order, order))
+        parts = [part for link in self.watched for part in link.parts]
+        for number, order in self.shaft_orders.items():
+            parts.append(Part(f"shaft{number}", "unbalance", order, self.shafts[number]))
+            parts.append(Part(f"shaft{number}", "misalignment", 2 * order, self.shafts[number]))
         for bearing in self.bearings:
-            parts += bearing.parts(shafts[bearing.shaft - 1])
+            if self._has_parts(bearing.shaft):
+                parts += bearing.parts(self.shafts[bearing.shaft])
+        parts += (each.part(self.shafts[each.shaft or 1]) for each in self.orders)
         return {part.name: part for part in parts}
 
-    def first_stages(self, count: int) -> Drivetrain:
-        """The machine up to the output shaft of that many stages."""
-        bearings = tuple(each for each in self.bearings if each.shaft <= count + 1)
-        return Drivetrain(self.stages[:count], bearings)
+    @cached_property
+    def limitable(self) -> dict[str, Part]:
+        """The named orders and the meshes, by their keys in [limits], in lower case."""
+        named = {part.component.casefold(): part for part in self.of_damage("level")}
+        return named | {f"{part.component}.mesh": part for part in self.of_damage("wear")}
+
+    def of_damage(self, *kinds: str) -> list[Part]:
+        return [part for part in self.parts.values() if part.damage in kinds]
+
+    @property
+    def _input(self) -> Shaft:
+        return Shaft(self._pace(0))
+
+    def _pace(self, section: int) -> float:
+        return dict(self.paces).get(section, 1.0)
+
+    def _has_parts(self, shaft: ShaftName) -> bool:
+        return shaft == 1 or self.shafts[shaft].order > self.too_slow * _ROUNDING

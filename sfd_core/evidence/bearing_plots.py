@@ -6,7 +6,6 @@ from sfd_core.drivetrain.parts import BEARING_DAMAGE, Part
 from sfd_core.evidence.analyser import Analyser, Envelope
 from sfd_core.evidence.case import Case
 from sfd_core.evidence.plot import Mark, Plot
-from sfd_core.features.families.bearings import modulation
 
 _NAMES = {"outer": "BPFO", "inner": "BPFI", "ball": "2×BSF", "cage": "FTF"}
 _HARMONICS = 3
@@ -22,9 +21,9 @@ def bearing_plot(case: Case, at: int, part: Part) -> Plot:
         for other in window.drivetrain.parts.values()
         if other.damage in BEARING_DAMAGE and other.component == part.component and other != part
     }
-    measured = window.angle and window.angle.source not in ("stated", "training")
+    measured = window.angle and window.angle.is_measured
     reach = part.order * (_SLIP + (0 if measured else _UNMEASURED))
-    name, sidebands = _NAMES[part.damage], modulation(part, window)
+    name, sidebands = _NAMES[part.damage], part.modulation
     return envelope_plot(case, at, part.order, reach, name, sidebands, siblings)
 
 
@@ -91,7 +90,7 @@ def envelope_plot(
 
 def _of_a_shaft(view: Analyser, order: float, step: float) -> str:
     """Such as "4× of shaft1", if the order is within a bin of that; else ""."""
-    for number, shaft in enumerate(view.window.drivetrain.shaft_orders, 1):
+    for number, shaft in view.window.drivetrain.shaft_orders.items():
         multiple = round(order / shaft)
         if view.window.angle and multiple and abs(order - multiple * shaft) <= step:
             return f"{multiple}× of shaft{number}"

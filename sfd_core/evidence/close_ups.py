@@ -35,7 +35,7 @@ def part_plot(case: Case, at: int, part: Part) -> Plot:
     # Misalignment shows at twice the shaft's speed, or as sidebands that far from a mesh.
     line, sidebands = (
         case.sigmas[at, case.schema.indicators(part.name, kind)].max(initial=-np.inf)
-        for kind in ("shaft line", "modulation")
+        for kind in ("line", "modulation")
     )
     if sidebands > line:
         return sideband_plot(case, at, gears_on_shaft(case, part)[0], 2)

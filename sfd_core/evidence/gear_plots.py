@@ -32,17 +32,17 @@ def line_mark(
 
 
 def shaft_plot(case: Case, at: int, part: Part) -> Plot:
-    columns = case.schema.indicators(part.name, "shaft line")
-    channel, own = case.most_risen(at, columns), round(part.order / part.shaft_order)
+    columns = case.schema.indicators(part.name, "line")
+    channel, own = case.most_risen(at, columns), round(part.order / part.shaft.order)
     marks = [
-        replace(line_mark(case, at, channel, f"{k}×", k * part.shaft_order), suspect=k == own)
+        replace(line_mark(case, at, channel, f"{k}×", k * part.shaft.order), suspect=k == own)
         for k in range(1, _SHAFT_HARMONICS + 1)
     ]
     caption = f"{own}× of {part.component} is {marks[own - 1].detail}."
     for column in columns[case.schema.channel[columns] == channel]:
         marks[own - 1] = replace(marks[own - 1], healthy=case.healthy_rms(at, column))
         caption += " The green bar is its healthy range."
-    plot = line_plot(case, at, channel, 0, (_SHAFT_HARMONICS + 1.5) * part.shaft_order)
+    plot = line_plot(case, at, channel, 0, (_SHAFT_HARMONICS + 1.5) * part.shaft.order)
     return replace(plot, caption=caption, marks=[m for m in marks if m.x < plot.x[-1]])
 
 
@@ -64,8 +64,8 @@ def mesh_plot(case: Case, at: int, part: Part) -> Plot:
 
 def sideband_plot(case: Case, at: int, gear: Part, offset: int) -> Plot:
     """Around the mesh harmonic at which the sidebands `offset` turns away are the clearest."""
-    assert gear.mesh_order
-    view, mesh, spacing = case.analyser(at), gear.mesh_order, gear.shaft_order
+    assert gear.mesh
+    view, mesh, spacing = case.analyser(at), gear.mesh.order, gear.shaft.order
     spectra = list(map(view.spectrum, range(len(view.window.vibration))))
 
     def clearness(choice: tuple[int, int]) -> float:
@@ -95,12 +95,14 @@ def sideband_plot(case: Case, at: int, gear: Part, offset: int) -> Plot:
 
 def tooth_plot(case: Case, at: int, gear: Part) -> Plot:
     """The residual of the synchronous average, in the band where one tooth stands out most."""
-    view, teeth = case.analyser(at), _teeth(gear)
-    a_turn = view.window.sample_rate / view.hertz / gear.shaft_order
+    view, teeth = case.analyser(at), gear.teeth
+    a_turn = view.window.sample_rate / view.hertz / gear.shaft.order
     points = teeth * (int(a_turn / teeth) + 2)
-    average, turns = view.synchronous_average(gear.shaft_order, points)
+    average, turns = view.synchronous_average(gear.shaft.order, points)
     lines, harmonic = fft.rfft(average), np.arange(points // 2 + 1)
-    for z in map(_teeth, gears_on_shaft(case, gear)):  # every gear has its mesh and some runout
+    for z in (
+        each.teeth for each in gears_on_shaft(case, gear)
+    ):  # every gear has its mesh and some runout
         lines[:, np.minimum(harmonic % z, -harmonic % z) <= min(2, z // 5)] = 0
 
     def candidates() -> Iterator[tuple[float, int, int, str, np.ndarray]]:
@@ -133,11 +135,6 @@ def tooth_plot(case: Case, at: int, gear: Part) -> Plot:
 def gears_on_shaft(case: Case, part: Part) -> list[Part]:
     parts = case.model.extractor.drivetrain.parts.values()
     return [other for other in parts if other.damage == "tooth" and other.turns_with(part)]
-
-
-def _teeth(gear: Part) -> int:
-    assert gear.mesh_order
-    return round(gear.mesh_order / gear.shaft_order)
 
 
 def _harmonics_in_reach(case: Case, at: int, order: float) -> int:

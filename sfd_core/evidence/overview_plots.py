@@ -125,16 +125,16 @@ def order_maps(case: Case, at: int, channel: int) -> Iterator[Plot]:
 def _landmarks(case: Case, at: int) -> list[tuple[str, float]]:
     view = case.analyser(at)
     meshes = [
-        (f"{k}×M{stage}".removeprefix("1×"), k * order)
+        (f"{k}×M{mesh.stage.removeprefix('stage')}".removeprefix("1×"), k * mesh.order)
         for k in range(1, _MESH_HARMONICS + 1)
-        for stage, order in enumerate(view.window.drivetrain.mesh_orders, 1)
+        for mesh in view.window.drivetrain.meshes
     ]
     return [each for each in [("1×", 1.0), *meshes] if view.window.angle and each[1] < view.top]
 
 
 def _reach(case: Case, at: int) -> float:
     view = case.analyser(at)
-    meshes = [(_MESH_HARMONICS + 0.3) * order for order in view.window.drivetrain.mesh_orders]
+    meshes = [(_MESH_HARMONICS + 0.3) * mesh.order for mesh in view.window.drivetrain.meshes]
     return min(max(meshes, default=_ORDERS) if view.window.angle else _HERTZ, view.top)
 
 

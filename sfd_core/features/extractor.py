@@ -13,7 +13,7 @@ from sfd_core.data.measurement import Measurement
 from sfd_core.data.quality import SignalSpec
 from sfd_core.drivetrain.drivetrain import Drivetrain
 from sfd_core.errors import RecordingError
-from sfd_core.features.families import bearings, gears, overall, rotating, spectra
+from sfd_core.features.families import bearings, gears, lines, overall, rotating, spectra
 from sfd_core.features.interference import without_hum, without_knock
 from sfd_core.features.levels import Band, recorded_levels, velocity_band
 from sfd_core.features.schema import SPEED_SOURCES, WINDOW_FACTS, Feature, Features, Schema
@@ -33,6 +33,7 @@ FAMILIES: dict[str, Family] = {
     "gear averages": gears.gear_averages,
     "rotating": rotating.rotating_parts,
     "bearings": bearings.bearing_impacts,
+    "lines": lines.named_lines,
     "overall": overall.overall_levels,
     "entropy": spectra.packet_entropy,
 }
@@ -61,7 +62,7 @@ class Extractor:
     speed: SpeedPlan | None
     """None if no family uses the speed, or if it is unknown."""
     drivetrain: Drivetrain
-    """As much of the machine as a window is long enough for."""
+    """With those parts that a window is long enough for."""
     cleans: bool = False
     """Whether it removes a knock and mains hum. The papers take signals as they are."""
 
@@ -99,7 +100,7 @@ class Extractor:
         """Each family's curves in column order, as found on a window of noise."""
         noise = np.random.default_rng(0).normal(size=(self.spec.n_channels, self.window))
         # Fast enough for whole turns of every gear: only the names and shapes matter here.
-        turns = 4 * max(self.drivetrain.stage_periods, default=1)
+        turns = 4 / min((link.slowest for link in self.drivetrain.watched), default=1)
         angle = ShaftAngle.steady(turns / self.window, self.window)
         return list(self._curves(self._window(noise, Signal(noise), angle if self.speed else None)))
 
@@ -122,9 +123,9 @@ class Extractor:
         if self.speed:
             angle = self.speed.resolve(window, signal, self.spec.setup.tacho, self.drivetrain)
         if self.cleans:
-            parts = self.drivetrain.parts.values()
-            lines = [p.order * angle.turns_per_sample for p in parts if angle and p.is_a_line]
-            signal = without_hum(signal, rate, np.array(lines) * rate)
+            rpm = 60 * rate * angle.turns_per_sample if angle else math.nan
+            spared = [p.frequency(rpm) for p in self.drivetrain.parts.values() if p.is_a_line]
+            signal = without_hum(signal, rate, np.array([hz for hz in spared if hz > 0]))
         return self._window(
             window.vibration if signal is recorded else signal.samples, signal, angle
         )
@@ -147,7 +148,7 @@ class Extractor:
         return Window(samples, rate, self.wavelet, self.level, angle, self.drivetrain, signal)
 
     def _curves(self, window: Window) -> Iterator[tuple[str, Curve]]:
-        known = {"speed if known": True, "speed": window.angle, "gears": self.drivetrain.stages}
+        known = {"speed if known": True, "speed": window.angle, "gears": self.drivetrain.meshes}
         for name in self.families:
             if all(known[need] for need in needs_of(FAMILIES[name])):
                 yield from ((name, curve) for curve in FAMILIES[name](window))

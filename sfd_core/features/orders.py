@@ -7,12 +7,16 @@ from typing import Self
 import numpy as np
 from scipy import fft
 
+from sfd_core.drivetrain.parts import Mesh
+from sfd_core.features.bands import band_sums
 from sfd_core.features.floor import FLOOR_BLOCKS, floor_of
 from sfd_core.features.resampling import resample
 from sfd_core.features.signal import FADE, fade, fast_length, hann, power_of, spectrum_scale
 from sfd_core.features.speed.angle import ShaftAngle
 
 _SHORTEST = 256  # samples, as in the shortest window; an angle may cover less than all of it
+LINE_REACH = 2.0
+"""How far a line reaches to either side under the Hann window, in cycles a window."""
 _HANN_WIDTH = 1.5  # cycles a window, over which a line's power spreads
 
 
@@ -47,7 +51,7 @@ class OrderSpectrum:
         """The order at which the recording's band ends, at its mean speed."""
         return (self.lines.shape[-1] - 1) / self.bins_an_order
 
-    @property
+    @cached_property
     def density(self) -> np.ndarray:
         """Each bin's share of the mean square."""
         return self._power * (self.turns / self.bins_an_order / _HANN_WIDTH)
@@ -57,6 +61,27 @@ class OrderSpectrum:
         bins = np.array([0.0, self.lines.shape[-1] - 1])
         found = resample(self._real_and_imaginary, bins, bins, order * self.bins_an_order, count)
         return found[: len(self.lines)] + 1j * found[len(self.lines) :]
+
+    def power_between(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+        """(channels, bands): the share of the mean square between each pair of orders."""
+        edges = np.column_stack([low, high]).ravel() * self.bins_an_order
+        return band_sums(self.density, edges)[:, ::2]
+
+    def mesh_power(self, mesh: Mesh, count: int) -> np.ndarray:
+        """(channels, count): each harmonic with the sidebands that passing planets give it."""
+        centres = mesh.order * np.arange(1, count + 1)
+        reach = max(mesh.reach, LINE_REACH / self.turns)
+        power = self.power_between(centres - reach, centres + reach)
+        return power + self.floor_at(centres)
+
+    def heights(self, orders: np.ndarray) -> np.ndarray:
+        """By how far the spectrum stands over its floor at these orders: log(1 + their ratio)."""
+        bins = np.rint(orders * self.bins_an_order).astype(np.intp)
+        return self._heights.take(bins, mode="clip")
+
+    @cached_property
+    def _heights(self) -> np.ndarray:
+        return np.log1p((self._power / (self._floor + np.finfo(np.float32).tiny)).mean(axis=0))
 
     def floor_at(self, orders: np.ndarray) -> np.ndarray:
         bins = (orders * self.bins_an_order).astype(np.intp)

@@ -3,7 +3,6 @@
 import math
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from sfd_core.data.cache import Cache
@@ -44,11 +43,9 @@ def plan_extractor(
         )
     drivetrain, speed = Drivetrain(), None
     if any(needs_of(FAMILIES[name]) for name in families):
-        drivetrain, speed = dataset.setup.drivetrain, plan_speed(dataset, training, spec, cache)
-    if not speed:  # gears can only be followed by their angle
-        drivetrain = drivetrain.first_stages(0)
+        drivetrain, speed = spec.drivetrain, plan_speed(dataset, training, spec, cache)
     slowest_rpm = speed.rpm_range[0] if speed and speed.rpm_range else math.inf
-    periods = np.maximum.accumulate(drivetrain.stage_periods) * 60 / slowest_rpm
+    periods = [60 / slowest_rpm / link.slowest for link in drivetrain.links]
 
     seconds = max(_SECONDS, math.ceil(_TURNS * max(periods, default=0)))
     stated_window, window = window, window or round(seconds * spec.sample_rate)
@@ -58,7 +55,13 @@ def plan_extractor(
     shortest = math.ceil(_SHORTEST * window)
     if speed and not stated_window and window < length <= _LONGEST * window:
         window = int(length // step * step)  # one long window shows fainter lines than two short
-    averaged = int(np.count_nonzero(periods * _FEWEST_TURNS * spec.sample_rate <= window))
+    # Gears can only be followed by their angle, and over whole turns.
+    slow = [
+        link.slowest
+        for link, period in zip(drivetrain.links, periods, strict=True)
+        if not speed or period * _FEWEST_TURNS * spec.sample_rate > window
+    ]
+    drivetrain = replace(drivetrain, too_slow=max(slow, default=0))
     spec = replace(spec, min_samples=shortest)
     extractor = Extractor(
         spec,
@@ -67,7 +70,7 @@ def plan_extractor(
         wavelet,
         level,
         speed,
-        drivetrain.first_stages(averaged),
+        drivetrain,
         cleans="floor" in families,  # a knock or hum would pass for a rise of the spectra
     )
     if not extractor.curves:

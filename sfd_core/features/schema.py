@@ -15,7 +15,7 @@ Indicator = Literal[
     "mesh fundamental",
     "mesh overtones",
     "tooth scatter",
-    "shaft line",
+    "line",
     "impacts",
 ]
 """The kinds of feature that kinematics ties to one part, and that damage to it can only raise."""

@@ -163,8 +163,10 @@ def extract_features(
     speed = extractor.speed
     any_range = replace(speed, rpm_range=None) if speed and not speed.guessed else speed
     # Of dataset.toml only the tachometer still matters here, so a new [faults] line costs nothing.
-    spec = replace(extractor.spec, setup=Setup(tacho=extractor.spec.setup.tacho))
-    stated, unstated = (to_json(replace(extractor, spec=spec, speed=s)) for s in (any_range, speed))
+    spec, tacho = replace(extractor.spec, setup=Setup()), extractor.spec.setup.tacho
+    stated, unstated = (
+        to_json([replace(extractor, spec=spec, speed=each), tacho]) for each in (any_range, speed)
+    )
     keys = [
         cache_key(FORMAT, stated if job["rpm"] > 0 else unstated, [job[key] for key in _CONTENT])
         for job in jobs

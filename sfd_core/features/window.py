@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 
 from sfd_core.drivetrain.drivetrain import Drivetrain
+from sfd_core.features.creep import with_creep
 from sfd_core.features.orders import OrderSpectrum
 from sfd_core.features.schema import Kind
 from sfd_core.features.signal import Signal, power_of
@@ -79,6 +80,11 @@ class Window:
         """The spectrum after angular resampling. It needs the angle."""
         assert self.angle
         return OrderSpectrum.of(self.signal.samples, self.angle)
+
+    @cached_property
+    def running(self) -> Drivetrain:
+        """The drivetrain with the ratios that its belts have now."""
+        return with_creep(self.drivetrain, self.orders) if self.angle else self.drivetrain
 
     def hertz(self, low: float, high: float) -> str:
         """The name of the band between two shares of the Nyquist frequency."""

@@ -16,7 +16,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def command(args: Namespace) -> int:
-    from sfd_core.data.dataset.check import find_problems
+    from sfd_core.checking import find_problems
     from sfd_core.data.dataset.overview import kinds_of_file
     from sfd_core.data.dataset.survey import survey
     from sfd_core.data.dataset.table import Dataset
@@ -27,7 +27,8 @@ def command(args: Namespace) -> int:
     dataset = Dataset.inspect(store.folder)
     with progress_bars() as progress:
         recordings = survey(dataset, store.home.cache, progress)
-    problems, kinds = find_problems(dataset, recordings), kinds_of_file(recordings)
+    problems = find_problems(dataset, recordings, store.home.cache)
+    kinds = kinds_of_file(recordings)
     labels = recordings["faults"].replace("", "unlabelled").value_counts().to_dict()
     errors = sum(problem.severity == "error" for problem in problems)
     warnings = len(problems) - errors

@@ -6,8 +6,8 @@ from functools import cached_property
 import dagster as dg
 import pandas as pd
 
+from sfd_core.checking import find_problems
 from sfd_core.data.cache import Progress
-from sfd_core.data.dataset.check import find_problems
 from sfd_core.data.dataset.survey import survey
 from sfd_core.data.dataset.table import Dataset
 from sfd_core.data.problem import Problem
@@ -44,7 +44,8 @@ class DatasetReader:
     @cached_property
     def problems(self) -> list[Problem]:
         """What `sfd check` lists about the labels and the labelled recordings, errors first."""
-        return find_problems(self.dataset, self.survey[self.survey["faults"] != ""])
+        labelled = self.survey[self.survey["faults"] != ""]
+        return find_problems(self.dataset, labelled, self.store.home.cache)
 
     @property
     def errors(self) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 from sfd_core.data.dataset.sources import Source, find_recordings
 from sfd_core.data.hashing import file_hash
-from sfd_core.data.machine_keys import Limits
+from sfd_core.data.limits import Limits
 from sfd_core.errors import SfdError
 from sfd_pipeline.judging import judge_file
 from sfd_pipeline.service.model import ServiceModel
@@ -52,7 +52,7 @@ class Bench:
             raise SfdError(f"There is no verdict {number} on record.")
         model = self.model.by_id(entry.model_id)
         if entry.limits is not None:
-            model = model.with_limits(Limits(**entry.limits))
+            model = model.with_limits(Limits.of(entry.limits))
         source = self._recording(number, entry)._replace(
             rpm=entry.rpm,
             sample_rate=entry.sample_rate,

@@ -49,7 +49,7 @@ class Entry:
         found = asdict(diagnosis)
         del found["speed_source"], found["reasons"]
         found |= {"faults": "+".join(diagnosis.faults), "measured_rpm": found.pop("rpm")}
-        limits = {k: v for k, v in asdict(model.limits).items() if v} if model.limits else {}
+        limits = model.limits.table() if model.limits else {}
         return cls(**found, **about, model_id=model.model_id, limits=limits, time=datetime.now(UTC))
 
     def repeats(self, earlier: Entry | None) -> bool:

@@ -3,11 +3,10 @@
 import json
 import sqlite3
 from contextlib import closing
-from dataclasses import asdict
 
-from sfd_core.data.machine_keys import Limits
+from sfd_core.data.limits import Limits
 from sfd_core.data.setup import SETUP_FILE, read_setup
-from sfd_core.decision.levels import require_units
+from sfd_core.decision.levels import require_measurable
 from sfd_core.diagnoser import Diagnoser
 from sfd_pipeline.store.home import Home
 from sfd_pipeline.tracking.connection import connect, local_database
@@ -37,14 +36,15 @@ class LimitsInForce:
             text = connect(self._home).get_registered_model(self._name).tags.get(_TAG)
         if text and text != self._published:
             self._published = text
-            self._known, self._limits = True, (keys := json.loads(text)) and Limits(**keys)
+            table = json.loads(text)
+            self._known, self._limits = True, None if table is None else Limits.of(table)
 
     def read_file(self, model: Diagnoser) -> None:
         """Raises SfdError, and changes nothing, if the file's limits cannot be applied to it."""
         # An editor empties a file for a moment when it saves it.
         if self._file and self._file.is_file() and self._file.stat().st_size:
             limits = read_setup(self._file.parent).limits
-            require_units(limits, model.extractor.spec)
+            require_measurable(limits, model.extractor)
             self._known, self._limits = True, limits
 
     def apply(self, model: Diagnoser) -> Diagnoser:
@@ -61,4 +61,4 @@ def with_limits_in_force(model: Diagnoser, home: Home, name: str) -> Diagnoser:
 
 def publish_limits(home: Home, name: str, limits: Limits | None) -> None:
     """For a bench that has MLflow's champion, but not the data set's folder."""
-    connect(home).set_registered_model_tag(name, _TAG, json.dumps(limits and asdict(limits)))
+    connect(home).set_registered_model_tag(name, _TAG, json.dumps(limits and limits.table()))

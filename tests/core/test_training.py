@@ -9,7 +9,7 @@ import soundfile
 from sfd_core import Recording, SfdError, preset, train
 from sfd_core.data.cache import Cache
 from sfd_core.data.simulation.final_drive import COMPOUNDS, FAULTS, write_dataset
-from sfd_core.drivetrain.components import GearPair
+from sfd_core.drivetrain.stages import Gears
 
 pytestmark = pytest.mark.slow  # nearly each of these trains a model
 
@@ -105,7 +105,7 @@ def test_it_works_without_geometry_and_says_what_it_lacks(
         (folder / "dataset.toml").unlink()
     cache = Cache(tmp_path / "cache")
     model = train(folder, preset(test_size=0), cache)[0]
-    assert model.extractor.drivetrain.stages == (GearPair(11, 41),) * gears
+    assert model.extractor.drivetrain.stages == (Gears(11, 41),) * gears
     assert [note.split()[1] for note in model.notes] == lacks
     assert named(model, new_units(("misalignment",), 3)) == [("misalignment",)] * 3
     if gears or rpm:
@@ -120,9 +120,9 @@ def test_it_works_without_geometry_and_says_what_it_lacks(
 @pytest.mark.parametrize(
     ("gear_pairs", "rpm", "used", "words"),
     [
-        ([41, 11], 1200, (GearPair(41, 11),), "No gear mesh shows"),
-        ([13, 43], 1200, (GearPair(13, 43),), "No gear mesh shows"),
-        ([11, 41], 1430, (GearPair(11, 41),), "No gear mesh shows"),
+        ([41, 11], 1200, (Gears(41, 11),), "No gear mesh shows"),
+        ([13, 43], 1200, (Gears(13, 43),), "No gear mesh shows"),
+        ([11, 41], 1430, (Gears(11, 41),), "No gear mesh shows"),
         ([11, 41], 20, (), "turns a minute"),
     ],
 )
@@ -175,7 +175,7 @@ def test_one_mistyped_speed_costs_one_recording(singles, tmp_path):
     sheet.loc[0, "rpm"] = 12
     sheet.to_csv(folder / "labels.csv", index=False)
     model, table = train(folder, preset(test_size=0))
-    assert model.extractor.drivetrain.stages == (GearPair(11, 41),)
+    assert model.extractor.drivetrain.stages == (Gears(11, 41),)
     assert table.rejected["file"].tolist() == [sheet["file"][0]]
 
 

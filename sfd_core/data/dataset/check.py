@@ -1,46 +1,29 @@
-"""Every problem of a data set, found in one pass, each with its file and its fix."""
+"""What is wrong with a data set's files and labels, each problem with its file and its fix."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import combinations
-from pathlib import Path
 
 import pandas as pd
 
-from sfd_core.data.cache import Cache, Progress
 from sfd_core.data.dataset.folder import possible_recordings
 from sfd_core.data.dataset.splits import leaks
-from sfd_core.data.dataset.survey import survey
 from sfd_core.data.dataset.table import Dataset
 from sfd_core.data.formats import extension
 from sfd_core.data.labels.names import NORMAL, look_alike, looks_healthy, parse_faults
 from sfd_core.data.problem import Problem
 from sfd_core.data.recording import RATE_TOLERANCE, same_rate
-from sfd_core.errors import DatasetError
-
-__all__ = ["Problem", "check_dataset", "find_problems"]
 
 MIN_UNITS = 3  # two to learn from, one to test on
 MAX_FAULTS = 100
 
 
-def check_dataset(
-    folder: str | Path, cache: Cache | None = None, progress: Progress | None = None
-) -> list[Problem]:
-    """The problems of the data set in `folder`, errors first."""
-    try:
-        dataset = Dataset.inspect(folder)
-    except DatasetError as error:
-        return [Problem("error", "", str(error), "Name a folder of recordings.")]
-    return find_problems(dataset, survey(dataset, cache, progress))
-
-
-def find_problems(dataset: Dataset, recordings: pd.DataFrame) -> list[Problem]:
-    """The problems of a data set, given its survey, errors first."""
+def problems_of_files(dataset: Dataset, recordings: pd.DataFrame) -> list[Problem]:
+    """Given the data set's survey."""
     labelled = recordings[recordings["faults"] != ""]
     usable = labelled[labelled["problem"] == ""]
-    problems = [
+    return [
         *dataset.problems,
         *_files(recordings),
         *_skipped(dataset),
@@ -55,7 +38,6 @@ def find_problems(dataset: Dataset, recordings: pd.DataFrame) -> list[Problem]:
         *_giveaways(labelled[labelled["n_channels"] > 0]),
         *_gaps(usable),
     ]
-    return sorted(problems, key=lambda problem: problem.severity != "error")
 
 
 def _files(recordings: pd.DataFrame) -> Iterator[Problem]:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from sfd_core.data.machine_keys import Limit, Limits
+from sfd_core.data.limits import Limit, Limits
 from sfd_core.evaluation.reports.interactive import (
     AMBER,
     BLUE,

@@ -106,11 +106,14 @@ class EvidencePage:
                     f"{stated:,.0f} rpm, {_SPEED_SOURCES['stated']}" if stated else "not known",
                 )
             ]
-        meshes = enumerate(self._diagnoser.extractor.drivetrain.mesh_orders, 1)
+        meshes = self._diagnoser.extractor.drivetrain.meshes
         return [
             ("Speed", f"{rpm:,.0f} rpm ({rpm / 60:.2f} Hz), {_SPEED_SOURCES.get(source, source)}"),
             *(
-                (f"Mesh of stage {stage}", f"{order * rpm / 60:,.1f} Hz (order {order:.4g})")
-                for stage, order in meshes
+                (
+                    f"Mesh of {m.stage.replace('stage', 'stage ')}",
+                    f"{m.order * rpm / 60:,.1f} Hz (order {m.order:.4g})",
+                )
+                for m in meshes
             ),
         ]

@@ -100,6 +100,8 @@ class Trials:
         if count is not None and count < 1:
             raise DatasetError(f"A study needs at least one trial, not {count}.")
         dataset = Dataset.open(folder)
+        # Fixed limits are the user's rule, and say nothing about a method.
+        dataset = replace(dataset, setup=replace(dataset.setup, limits=None))
         recordings = survey(dataset, cache, progress)
         return cls(
             dataset, recordings[recordings["faults"] != ""], settings, count, cache, progress

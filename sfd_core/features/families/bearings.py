@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from scipy import fft
 
-from sfd_core.drivetrain.parts import BEARING_DAMAGE, Part
+from sfd_core.drivetrain.parts import BEARING_DAMAGE
 from sfd_core.features.bands import band_envelopes
 from sfd_core.features.floor import FLOOR_BLOCKS, floor_of
 from sfd_core.features.orders import OrderSpectrum
@@ -63,12 +63,13 @@ class EnvelopeSpectra:
         power /= floor_of(power, max(int(2 / step), 40))
         level = np.log(power + 1).T.copy()
         orders = np.arange(kept) * step
-        for shaft in window.drivetrain.shaft_orders if angle else ():
+        drivetrain = window.running
+        gears = [gear.order for gear in drivetrain.of_damage("tooth")]
+        for shaft in {*drivetrain.shaft_orders.values(), *gears} if angle else ():
             if shaft * turns > 4 * _SHAFT_LINE:  # or its lines would cover most of the spectrum
                 off = np.abs(orders - shaft * np.rint(orders / shaft))
                 level[off * turns < _SHAFT_LINE] = np.log(2)
-        measured = angle and angle.source not in ("stated", "training")
-        return cls(level, step, _SLIP + (0 if measured else _UNMEASURED))
+        return cls(level, step, _SLIP + (0 if angle and angle.is_measured else _UNMEASURED))
 
     def repetition(self, orders: np.ndarray, modulation: float = 0) -> np.ndarray:
         """For each of these sorted orders, its harmonics' power over the floor, in the best band.
@@ -101,34 +102,28 @@ class EnvelopeSpectra:
 @needs("speed if known")
 def bearing_impacts(window: Window) -> Iterator[Curve]:
     """An indicator for each part of each bearing, and the same search at every other order."""
-    shafts = window.drivetrain.shaft_orders if window.angle else (1.0,)
-    parts = [p for p in window.drivetrain.parts.values() if p.damage in BEARING_DAMAGE]
+    shafts = window.drivetrain.shaft_orders if window.angle else {1: 1.0}
+    slowest, fastest = min(shafts.values()), max(shafts.values())
+    parts = window.running.of_damage(*BEARING_DAMAGE)
     lowest, highest = _ORDERS_SEARCHED
-    top = max([highest * max(shafts), *(part.order for part in parts)])
-    spectra = EnvelopeSpectra.of(window, 1.1 * _HARMONICS * top + max(shafts))
+    top = max([highest * fastest, *(part.order for part in parts)])
+    spectra = EnvelopeSpectra.of(window, 1.1 * _HARMONICS * top + fastest)
     for part in parts if window.angle else ():
-        ratio = spectra.repetition(np.array([part.order]), modulation(part, window))
+        ratio = spectra.repetition(np.array([part.order]), part.modulation)
         point = f"order {part.order:.3g}"
         yield Curve(f"{part.name}, impacts", [point], ratio, False, kind="impacts", part=part.name)
 
-    searches = [("repeated impacts", lowest * min(shafts), highest * max(shafts), 0.0)]
+    searches = [("repeated impacts", lowest * slowest, highest * fastest, 0.0)]
     if window.angle:  # an inner race passes through the load zone once in each turn of its shaft
         searches += [
             (f"repeated impacts that swell with shaft {number}", 4 * order, highest * order, order)
-            for number, order in enumerate(shafts, 1)
+            for number, order in shafts.items()
         ]
     for title, low, high, swell in searches:
         orders = np.exp(np.arange(np.log(low), np.log(high), np.log(_SEARCH_STEP)))
         axis = ("order", orders) if window.angle else ("Hz", orders * COMMON_SHAFT_HZ)
         kind: Kind = "modulated repetition" if swell else "repetition"
         yield Curve(title, point_names(*axis), spectra.repetition(orders, swell), False, axis, kind)
-
-
-def modulation(part: Part, window: Window) -> float:
-    """The order at which the damage passes through the load zone; 0 if it stands still."""
-    if part.damage == "ball":
-        return window.drivetrain.parts[f"{part.component}.cage"].order
-    return part.shaft_order if part.damage == "inner" else 0
 
 
 def _steady_spectrum(window: Window) -> np.ndarray:

@@ -32,15 +32,15 @@ _IMPACT = 1.5  # a tooth with more than this times the median tooth's energy hol
 @needs("speed", "gears")
 def gear_averages(window: Window) -> Iterator[Curve]:
     """Split each mesh into its average tooth, each gear's TSA, and the residual."""
-    angle, drivetrain = window.angle, window.drivetrain
+    angle, drivetrain = window.angle, window.running
     assert angle
     ambiguity = np.full((len(window.vibration), 1), angle.mesh_ambiguity)
     yield Curve(
         "mesh at another speed", ["against this one"], ambiguity, False, kind="mesh ambiguity"
     )
-    meshes = zip(drivetrain.stages, drivetrain.mesh_orders, strict=True)
-    for number, (stage, order) in enumerate(meshes, 1):
-        if angle.total_turns * order < (most := max(stage.gears.values())):
+    for mesh in drivetrain.meshes:
+        order, stage = mesh.order, mesh.stage.replace("stage", "stage ")
+        if angle.total_turns * order < (most := max(teeth for _, teeth in mesh.gears)):
             rpm = angle.turns_per_sample * 60 * window.sample_rate
             raise RecordingError(
                 f"at {rpm:,.0f} rpm it is too short for one turn of the {most}-tooth gear"
@@ -48,29 +48,23 @@ def gear_averages(window: Window) -> Iterator[Curve]:
         samples_per_tooth = 1 / (angle.turns_per_sample * order)
         points = fft.next_fast_len(max(int(samples_per_tooth) + 1, 2 * _HARMONICS + 8), real=True)
         average_tooth, residual = split_tsa(angle.resample(window.signal.samples, order, points), 1)
-        yield _mesh_harmonics(number, average_tooth[:, 0])
+        power = power_of(fft.rfft(average_tooth[:, 0], norm="forward")[:, _K])
+        if mesh.carrier:  # the average tooth keeps only the lines that the planets may cancel
+            power = window.orders.mesh_power(mesh, _HARMONICS) / 2
+        axis, wear = ("mesh harmonic", _K), f"{mesh.stage}.wear"
+        yield Curve(
+            f"{stage} mesh harmonics", _HARMONIC_NAMES, power, True, axis, "mesh harmonics", wear
+        )
         energies = _tooth_energies(residual, samples_per_tooth)
         usual = energies.mean(axis=1)
         # The smaller gear goes first: where the counts share a factor, the larger would take all.
-        for teeth, role in sorted((teeth, role) for role, teeth in stage.gears.items()):
+        for teeth, role in sorted((teeth, role) for role, teeth in mesh.gears):
             tsa, residual = split_tsa(residual, teeth)
             energy_tsa, energies = split_tsa(energies, teeth)
-            title, gear = f"stage {number} {role} gear ({teeth} teeth)", f"stage{number}.{role}"
+            title, gear = f"{stage} {role} gear ({teeth} teeth)", f"{mesh.stage}.{role}"
             yield from _tooth_levels(title, gear, tsa, window, samples_per_tooth)
             yield from _sidebands(title, gear, tsa)
             yield from _knocks(title, gear, energy_tsa, usual, window)
-
-
-def _mesh_harmonics(stage: int, average_tooth: np.ndarray) -> Curve:
-    power = power_of(fft.rfft(average_tooth, norm="forward")[:, _K])
-    return Curve(
-        f"stage {stage} mesh harmonics",
-        _HARMONIC_NAMES,
-        power,
-        axis=("mesh harmonic", _K),
-        kind="mesh harmonics",
-        part=f"stage{stage}.wear",
-    )
 
 
 def _tooth_energies(residual: np.ndarray, samples_per_tooth: float) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Indicators of the parts that turn with a shaft: teeth, runout, wear, unbalance, misalignment.
 
-All are read from each shaft's time-synchronous average (TSA), as the lines at its harmonics.
+All are read from time-synchronous averages (TSA), as the lines at their harmonics. An average
+follows a shaft, or the strikes of a bad tooth where that is not the same, as among planets.
 """
 
 import math
@@ -15,6 +16,7 @@ from scipy import fft
 from sfd_core.drivetrain.parts import Part
 from sfd_core.features.bands import band_envelopes
 from sfd_core.features.entropy.fuzzy import fuzzy_entropy
+from sfd_core.features.orders import OrderSpectrum
 from sfd_core.features.schema import Kind
 from sfd_core.features.signal import TOP, fast_length, power_of
 from sfd_core.features.window import Curve, Window, needs
@@ -34,23 +36,23 @@ _SCATTER_NAMES = [f"mesh orders {low}–{high}" for low, high in _SCATTER_BANDS]
 
 
 @dataclass(frozen=True, eq=False)
-class ShaftLines:
-    """One shaft's harmonics 0, 1, 2, … as far as the recording's band reaches."""
+class Average:
+    """One order's harmonics 0, 1, 2, … as far as the recording's band reaches."""
 
     lines: np.ndarray
     between: np.ndarray
     """Halfway between them: the odd turns less the even ones, so what does not repeat."""
     floor: np.ndarray
-    teeth: tuple[int, ...]
-    """Of every gear on the shaft."""
+    teeth: tuple[float, ...]
+    """How many engage in one period, for every gear whose bad tooth would strike once in it."""
 
     @classmethod
-    def of(cls, window: Window, shaft_order: float) -> Self:
-        gears = (p for p in window.drivetrain.parts.values() if p.damage == "tooth")
-        teeth = tuple(_teeth(p) for p in gears if math.isclose(p.shaft_order, shaft_order))
-        count = max(int(TOP * window.orders.nyquist / shaft_order), max(teeth) + 8) if teeth else 3
-        halves = window.orders.harmonics(shaft_order / 2, 2 * count)
-        floor = window.orders.floor_at(shaft_order * np.arange(count))
+    def of(cls, window: Window, order: float) -> Self:
+        gears = window.running.of_damage("tooth")
+        teeth = tuple(gear.engagements for gear in gears if math.isclose(gear.order, order))
+        count = max(int(TOP * window.orders.nyquist / order), int(max(teeth)) + 8) if teeth else 3
+        halves = window.orders.harmonics(order / 2, 2 * count)
+        floor = window.orders.floor_at(order * np.arange(count))
         return cls(halves[:, ::2], halves[:, 1::2], floor, teeth)
 
     @cached_property
@@ -74,7 +76,7 @@ class ShaftLines:
     def sidebands(self) -> dict[int, np.ndarray]:
         """For each gear, the power (offsets, sides, channels, harmonics) beside its mesh lines."""
         lines, found = power_of(self.lines), {}
-        for teeth in self.teeth:
+        for teeth in (int(each) for each in self.teeth if each.is_integer()):
             count = min(max((lines.shape[-1] - 8) // teeth, 1), _MESH_HARMONICS)
             at = teeth * np.arange(1, count + 1) + np.outer(_OFFSETS, [-1, 1])[..., None]
             power = lines[:, at]
@@ -86,7 +88,7 @@ class ShaftLines:
     @cached_property
     def _in_residual(self) -> np.ndarray:
         harmonic = np.arange(self.lines.shape[-1])
-        away = [(harmonic + (near := min(2, z // 5))) % z > 2 * near for z in self.teeth]
+        away = [(harmonic + (near := np.clip(z // 5, 0.5, 2))) % z > 2 * near for z in self.teeth]
         return np.logical_and.reduce(away)
 
     @cached_property
@@ -105,27 +107,23 @@ class ShaftLines:
 
 @needs("speed")
 def rotating_parts(window: Window) -> Iterator[Curve]:
-    shafts = {order: ShaftLines.of(window, order) for order in window.drivetrain.shaft_orders}
+    averages: dict[float, Average] = {}
 
-    def lines_of(part: Part) -> ShaftLines:
-        return shafts[min(shafts, key=lambda order: abs(order - part.shaft_order))]
+    def average(order: float) -> Average:
+        if (key := round(math.log(order), 9)) not in averages:
+            averages[key] = Average.of(window, order)
+        return averages[key]
 
-    parts = window.drivetrain.parts.values()
-    for part in parts:
+    for part in window.running.parts.values():
         if part.damage == "tooth":
-            yield from _tooth(part, lines_of(part))
+            yield from _tooth(part, average(part.order))
         elif part.damage == "runout":
-            yield from _runout(part, lines_of(part))
+            yield from _runout(part, average(part.order))
         elif part.damage == "wear":
-            pair = [p for p in parts if p.component.startswith(f"{part.component}.")]
-            yield from _wear(part, {p.component: (lines_of(p), _teeth(p)) for p in pair})
+            gears = [gear for gear in window.running.of_damage("tooth") if gear.mesh == part.mesh]
+            yield from _wear(part, {gear: average(gear.order) for gear in gears}, window.orders)
         elif part.damage in ("unbalance", "misalignment"):
-            yield from _shaft(part, lines_of(part))
-
-
-def _teeth(gear: Part) -> int:
-    assert gear.mesh_order
-    return round(gear.mesh_order / gear.shaft_order)
+            yield from _shaft(part, average(part.shaft.order))
 
 
 def _level(part: Part, kind: Kind, title: str, points: list[str], values: np.ndarray) -> Curve:
@@ -136,10 +134,10 @@ def _ratio(part: Part, kind: Kind, title: str, points: list[str], values: np.nda
     return Curve(f"{part.name}, {title}", points, values, False, kind=kind, part=part.name)
 
 
-def _tooth(gear: Part, shaft: ShaftLines) -> Iterator[Curve]:
+def _tooth(gear: Part, shaft: Average) -> Iterator[Curve]:
     """Does one tooth stand out of the residual?"""
     bands, _, angles = shaft.impacts.shape
-    half_a_tooth = max(angles // _teeth(gear) // 2, 1)
+    half_a_tooth = max(int(angles / gear.engagements / 2), 1)
     smooth = _moving_sums(shaft.impacts.reshape(-1, angles), half_a_tooth)
     smooth = smooth.reshape(bands, 2, -1, angles)
     # A stray impact, as from a bad bearing, shows in both alike and so cancels.
@@ -150,9 +148,9 @@ def _tooth(gear: Part, shaft: ShaftLines) -> Iterator[Curve]:
     yield _ratio(gear, "residual entropy", title, ["by its entropy"], regularity)
 
 
-def _runout(gear: Part, shaft: ShaftLines) -> Iterator[Curve]:
+def _runout(gear: Part, shaft: Average) -> Iterator[Curve]:
     """An eccentric gear modulates its mesh once a turn."""
-    teeth = _teeth(gear)
+    teeth = gear.teeth
     mesh, first = shaft.sidebands[teeth][0, 0], shaft.sidebands[teeth][1].sum(axis=0)
     floor = shaft.floor[:, teeth::teeth][:, : mesh.shape[-1]]
     clear = (first / floor).sum(axis=-1)  # each harmonic counts by how far it stands out
@@ -162,27 +160,35 @@ def _runout(gear: Part, shaft: ShaftLines) -> Iterator[Curve]:
     yield _level(gear, "modulation", "first sidebands", ["level"], _mean(first))
 
 
-def _wear(stage: Part, gears: dict[str, tuple[ShaftLines, int]]) -> Iterator[Curve]:
+def _wear(stage: Part, gears: dict[Part, Average], orders: OrderSpectrum) -> Iterator[Curve]:
     """Worn flanks raise the mesh harmonics, and no two teeth wear alike."""
-    shaft, teeth = next(iter(gears.values()))
-    mesh = shaft.sidebands[teeth][0, 0].take(range(_WEAR_HARMONICS), axis=1, mode="clip")
+    assert stage.mesh
+    gear, shaft = next(iter(gears.items()))
+    if gear.shaft.carrier is None:
+        mesh = shaft.sidebands[gear.teeth][0, 0].take(range(_WEAR_HARMONICS), axis=1, mode="clip")
+    else:
+        mesh = orders.mesh_power(stage.mesh, _WEAR_HARMONICS)
     yield _level(stage, "mesh fundamental", "mesh", ["fundamental"], mesh[:, :1])
     yield _level(stage, "mesh overtones", "mesh harmonics", _OVERTONE_NAMES, mesh[:, 1:])
-    for gear, (shaft, teeth) in gears.items():
-        last = shaft.residual.shape[-1] - 3
+    for (gear, shaft), (role, _) in zip(gears.items(), stage.mesh.gears, strict=True):
+        teeth, last = gear.engagements, shaft.residual.shape[-1] - 3
         bands = [(min(teeth * low, last), teeth * high) for low, high in _SCATTER_BANDS]
         # The median over a turn, so that one bad tooth does not count.
         levels = np.median(band_envelopes(shaft.residual, bands), axis=-1).T + 1e-36
-        title = f"scatter of the {gear.rpartition('.')[2]} teeth"
+        title = f"scatter of the {role} teeth"
         yield _level(stage, "tooth scatter", title, _SCATTER_NAMES, levels)
 
 
-def _shaft(part: Part, shaft: ShaftLines) -> Iterator[Curve]:
-    harmonic = round(part.order / part.shaft_order)
+def _shaft(part: Part, shaft: Average) -> Iterator[Curve]:
+    harmonic = round(part.order / part.shaft.order)
     power = power_of(shaft.lines[:, harmonic, None]) + 1e-36
-    yield _level(part, "shaft line", "shaft line", [f"{harmonic}×"], power)
-    if harmonic == 2 and shaft.teeth:  # a skewed gear is loaded unevenly twice a turn
-        ratio = _mean(np.hstack([_second_sidebands(shaft.sidebands[z]) for z in shaft.teeth]))
+    yield _level(part, "line", "shaft line", [f"{harmonic}×"], power)
+    if harmonic == 2 and shaft.sidebands:  # a skewed gear is loaded unevenly twice a turn
+        ratio = _mean(
+            np.hstack(
+                [_second_sidebands(shaft.sidebands[int(z)]) for z in shaft.teeth if z.is_integer()]
+            )
+        )
         yield _ratio(part, "modulation", "second sidebands", ["against the far sidebands"], ratio)
 
 

@@ -34,6 +34,10 @@ class ShaftAngle:
         return cls(ends * turns_per_sample, ends, source)
 
     @property
+    def is_measured(self) -> bool:
+        return self.source not in ("stated", "training")
+
+    @property
     def total_turns(self) -> float:
         return float(self.turns[-1] - self.turns[0])
 

@@ -28,11 +28,11 @@ def plan_speed(
     if dataset.setup.tacho:
         return SpeedPlan(None)
     # Without a described part, nothing would tell a shaft from its harmonics.
-    if not (drivetrain.stages or drivetrain.bearings):
+    if not (drivetrain.stages or drivetrain.bearings or any(o.shaft for o in drivetrain.orders)):
         return None
     if not (signals := _sample(dataset, training, spec)):
         return None
-    meshes, to_rpm = drivetrain.mesh_orders, 60 * spec.sample_rate
+    meshes, to_rpm = drivetrain.meshes, 60 * spec.sample_rate
     if meshes:
         # A finding stands for as long as it fits: a new one would outdate every cached feature.
         key = cache_key("speed", str(dataset.folder), spec)

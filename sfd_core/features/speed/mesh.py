@@ -1,10 +1,12 @@
 """The shaft's angle from the harmonics of a gear mesh or of the shaft, at a nearly steady speed."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 from scipy import fft
 
+from sfd_core.drivetrain.parts import Mesh
 from sfd_core.features.floor import over_floor
 from sfd_core.features.signal import Signal, hann, power_of
 from sfd_core.features.speed.angle import ShaftAngle
@@ -30,13 +32,15 @@ _SHIFTED = (
 
 
 def angle_from_mesh(
-    signal: Signal, mesh_orders: tuple[float, ...], slowest: float, fastest: float
+    signal: Signal, meshes: tuple[Mesh, ...], slowest: float, fastest: float
 ) -> ShaftAngle:
     """Track the gear mesh's harmonics, given the speeds to expect, in turns per sample."""
     n, power = signal.n, power_of(signal.whitened).mean(axis=0)
     low, high = np.log([slowest / _SEARCH_FACTOR, fastest * _SEARCH_FACTOR])
     speeds = np.exp(np.arange(low, high, _SPEED_STEP))
-    evidence = np.log([_strengths(power, speeds * order, _COMBS) for order in mesh_orders])
+    patterns = [mesh.lines(_HARMONICS)[: 1 + bool(mesh.carrier)] for mesh in meshes]
+    either = [np.log([_strengths(power, speeds, row, _COMBS) for row in each]) for each in patterns]
+    evidence = np.array([each.max(axis=0) for each in either])
     fits = evidence.sum(axis=0) / _COMBS.mean(axis=1, keepdims=True)
     fit, *unshared = fits - np.median(fits[0])
     # A fraction of the true speed fits too, but only with the harmonics that it shares with it.
@@ -45,14 +49,20 @@ def angle_from_mesh(
     expected = (slowest <= speeds) & (speeds <= fastest)
     best = np.where(expected, clarity, -np.inf).argmax()
     ambiguity = fit[~expected].max() / max(clarity[best], 0.1)
-    speed, order = speeds[best], mesh_orders[evidence[:, 0, best].argmax()]
+    clearest = int(evidence[:, 0, best].argmax())
+    speed, mesh = speeds[best], meshes[clearest]
+    order, lines = mesh.order, patterns[clearest][either[clearest][:, 0, best].argmax()]
 
     points = fft.next_fast_len(int(1 / (speed * order)) + 1, real=True)
     teeth = ShaftAngle.steady(speed, n).resample(signal.flat, order, points)
     harmonics = fft.rfft(teeth)[..., 1 : _HARMONICS + 1].copy()
-    if len(mesh_orders) > 1:
-        harmonics *= _clear_of_other_meshes(order, mesh_orders, harmonics.shape[-1])
-    lead = _phase_lead(harmonics, max(round(order), 4))
+    lines = lines[: harmonics.shape[-1]]
+    if mesh.carrier:  # a sideband's phase gains on that of its harmonic with every tooth
+        gains = np.outer(np.arange(teeth.shape[1]), lines / order) % 1
+        harmonics *= np.exp(-2j * np.pi * gains).astype(np.complex64)
+    if len(meshes) > 1:
+        harmonics *= _clear_of_other_meshes(lines, [m.order for m in meshes if m.order != order])
+    lead = _phase_lead(harmonics, _block(mesh))
     tooth = np.arange(len(lead)) + 0.5
     turns = np.maximum.accumulate(tooth + lead) / order
     return ShaftAngle(
@@ -77,8 +87,10 @@ def angle_from_harmonics(signal: Signal, slowest: float, fastest: float) -> Shaf
 
 
 @kernel
-def _strengths(power: np.ndarray, fundamentals: np.ndarray, combs: np.ndarray) -> np.ndarray:
-    """How strongly the harmonics of each frequency, in cycles per sample, stand out.
+def _strengths(
+    power: np.ndarray, speeds: np.ndarray, orders: np.ndarray, combs: np.ndarray
+) -> np.ndarray:
+    """How strongly the harmonics at these orders stand out at each speed, in turns per sample.
 
     For each row of `combs`, it is the product of 1 + their power over the harmonics that it marks.
     """
@@ -91,10 +103,10 @@ def _strengths(power: np.ndarray, fundamentals: np.ndarray, combs: np.ndarray) -
         edge = min(max(edge, 0), last - 1e-6)
         return total[int(edge)] + (edge - int(edge)) * power[int(edge) + 1]
 
-    strength, line = np.ones((len(combs), len(fundamentals))), np.empty(len(fundamentals))
+    strength, line = np.ones((len(combs), len(speeds))), np.empty(len(speeds))
     for harmonic in range(1, _HARMONICS + 1):
         for at in range(len(line)):
-            centre = fundamentals[at] * harmonic * 2 * last
+            centre = speeds[at] * orders[harmonic - 1] * 2 * last
             reach = 1 + 0.003 * centre  # a wandering speed smears the higher harmonics
             line[at] = 1 + (up_to(centre + reach) - up_to(centre - reach)) / (2 * reach)
         for comb in range(len(combs)):
@@ -104,11 +116,17 @@ def _strengths(power: np.ndarray, fundamentals: np.ndarray, combs: np.ndarray) -
     return strength
 
 
-def _clear_of_other_meshes(order: float, mesh_orders: tuple[float, ...], count: int) -> np.ndarray:
+def _block(mesh: Mesh) -> int:
+    """The teeth over which a gear's runout, or the passing of the planets, averages out."""
+    if mesh.carrier:
+        a_pass = mesh.order / mesh.carrier / mesh.planets
+        return round(a_pass * math.ceil(FEWEST_ENGAGEMENTS / a_pass))
+    return max(min(round(mesh.order), mesh.gears[0][1]), 4)
+
+
+def _clear_of_other_meshes(lines: np.ndarray, others: list[float]) -> np.ndarray:
     """Marks the harmonics to follow. One that beats with another mesh's would feign a wobble."""
-    others = [mesh for mesh in mesh_orders if mesh != order]
-    lines = np.outer(others, np.arange(1, 2 * _HARMONICS + 1)).ravel()
-    gaps = np.abs(order * np.arange(1, count + 1)[:, None] - lines)
+    gaps = np.abs(lines[:, None] - np.outer(others, np.arange(1, 2 * _HARMONICS + 1)).ravel())
     clear = ~((gaps > _COINCIDES) & (gaps < _BEATS)).any(axis=1)
     return np.asarray(clear | ~clear.any())
 

@@ -1,13 +1,14 @@
 """The one place that decides which speed to believe."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from sfd_core.data.machine_keys import Tacho
 from sfd_core.data.measurement import Stretch
-from sfd_core.data.setup import Tacho
 from sfd_core.drivetrain.drivetrain import Drivetrain
+from sfd_core.drivetrain.parts import Mesh
 from sfd_core.errors import RecordingError
 from sfd_core.features.schema import SpeedSource
 from sfd_core.features.signal import TOP, Signal
@@ -52,13 +53,16 @@ class SpeedPlan:
         """
         if tacho and window.tacho is not None:  # noqa: SIM102 (two separate questions)
             if angle := angle_from_tacho(window.tacho, tacho.pulses_per_rev):
-                return smoothed(angle)
+                turns = angle.turns / drivetrain.shafts[tacho.shaft].order
+                return smoothed(replace(angle, turns=turns))
         bounds = self._expected_rpm(window.stated_rpm, drivetrain)
         slow, fast = (rpm / 60 / window.sample_rate for rpm in bounds)
         if fast > TOP / 2:
             raise RecordingError(f"at {bounds[1]:,.0f} rpm the shaft outruns the sample rate")
         n = signal.n
-        audible = [o for o in drivetrain.mesh_orders if FEWEST_ENGAGEMENTS / n < o * slow < TOP / 2]
+        audible = [
+            m for m in drivetrain.meshes if FEWEST_ENGAGEMENTS / n < m.order * slow < TOP / 2
+        ]
         if audible or slow * n > FEWEST_ENGAGEMENTS:
             # Harmonics may be those of any shaft or belt, so they only refine the stated speed.
             margin = STATED_ERROR * _MESH_REACH if audible else 1 / (2 - STATED_ERROR)
@@ -71,17 +75,17 @@ class SpeedPlan:
         return ShaftAngle.steady((slow + fast) / 2, n, source)
 
     def _from_vibration(
-        self, signal: Signal, mesh_orders: tuple[float, ...], slowest: float, fastest: float
+        self, signal: Signal, meshes: tuple[Mesh, ...], slowest: float, fastest: float
     ) -> ShaftAngle:
         def steady(signal: Signal, slowest: float, fastest: float) -> ShaftAngle:
-            if mesh_orders:
-                return angle_from_mesh(signal, mesh_orders, slowest, fastest)
+            if meshes:
+                return angle_from_mesh(signal, meshes, slowest, fastest)
             return angle_from_harmonics(signal, slowest, fastest)
 
         angle = steady(signal, slowest, fastest)
-        if mesh_orders and angle.clarity > _LOCKED and angle.sweep < np.log(STEADY) / 1.5:
+        if meshes and angle.clarity > _LOCKED and angle.sweep < np.log(STEADY) / 1.5:
             return angle
-        if sweep := follow_sweep(signal, mesh_orders or (1,), slowest, fastest):
+        if sweep := follow_sweep(signal, tuple(m.order for m in meshes) or (1,), slowest, fastest):
             mean = sweep.turns_per_sample
             along = steady(Signal(sweep.warp(signal.samples)), mean / STEADY, mean * STEADY)
             # Steady lines at a speed that was not expected must not pass for a sweep to it.
@@ -100,9 +104,11 @@ class SpeedPlan:
         # A guess cannot tell which gear is driven, so the stated speed may be that of either.
         if stated and not any(
             low * order / STATED_ERROR <= stated <= high * order * STATED_ERROR
-            for order in drivetrain.shaft_orders
+            for order in drivetrain.shaft_orders.values()
         ):
-            found = " and ".join(f"{high * order:,.0f}" for order in drivetrain.shaft_orders)
+            found = " and ".join(
+                f"{high * order:,.0f}" for order in drivetrain.shaft_orders.values()
+            )
             raise RecordingError(
                 f"its stated speed, {stated:,.0f} rpm, fits neither gear of the training "
                 f"recordings, whose vibration shows {found} rpm"

@@ -237,7 +237,7 @@ def test_setup(tmp_path):
         ('samplerate = 1\nrpm = "fast"', "`samplerate` is no key.*sample_rate.*`rpm` is 'fast'"),
         ("channels = [0, 1]", "counted from 1"),
         ("gear_pairs = [32, 96]", "pairs of tooth counts"),
-        ("[tacho]\nchannel = 3\nrpm = 1200", r"other keys go above the \[tacho\] line"),
+        ("[tacho]\nchannel = 3\nrpm = 1200", r"`rpm` belongs above the first table"),
         ("channels = [1, 2]\n[tacho]\nchannel = 2", "also in `channels`"),
         ('signal_unit = "bananas"', "one of g, "),
     ],

@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 import soundfile
 
-from sfd_core.data.dataset.check import check_dataset
+from sfd_core.checking import check_dataset
 from sfd_core.data.dataset.sources import find_recordings
 from sfd_core.data.dataset.survey import survey
 from sfd_core.data.dataset.table import Dataset

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from sfd_core.data.dataset.check import check_dataset
+from sfd_core.checking import check_dataset
 from sfd_core.data.labels.sheet import read_sheet
 from sfd_core.data.readers import read_recording
 from sfd_core.data.setup import Setup

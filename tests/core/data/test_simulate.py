@@ -5,7 +5,7 @@ import pytest
 from scipy.signal import hilbert
 
 from sfd_core import read_recording
-from sfd_core.data.dataset.check import check_dataset
+from sfd_core.checking import check_dataset
 from sfd_core.data.dataset.table import Dataset
 from sfd_core.data.simulation import demo, gearbox
 from sfd_core.data.simulation.final_drive import (

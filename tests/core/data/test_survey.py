@@ -7,10 +7,10 @@ import pytest
 import soundfile
 from joblib import parallel_config
 
+from sfd_core.checking import check_dataset
 from sfd_core.data import hashing
 from sfd_core.data.cache import Cache
 from sfd_core.data.dataset import survey as surveying
-from sfd_core.data.dataset.check import check_dataset
 from sfd_core.data.dataset.survey import fingerprint, survey
 from sfd_core.data.dataset.table import Dataset
 from sfd_core.errors import RecordingError

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from sfd_core import preset, train
-from sfd_core.data.machine_keys import Limit, Limits
+from sfd_core.data.limits import Limit, Limits
 from sfd_core.decision.decide import Assessment, decide
 from sfd_core.decision.verdict import Check, Reason
 

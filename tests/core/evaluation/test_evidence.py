@@ -10,7 +10,7 @@ from scipy.io import wavfile
 
 from sfd_core import Diagnoser, Recording, preset, train
 from sfd_core.data.dataset.table import Dataset
-from sfd_core.data.machine_keys import Limit, Limits
+from sfd_core.data.limits import Limit, Limits
 from sfd_core.data.simulation import final_drive
 from sfd_core.data.simulation.demo import setup_text
 from sfd_core.data.simulation.gearbox import FAULTS, RPM, SAMPLE_RATE, simulate_recording

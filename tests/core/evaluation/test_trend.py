@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sfd_core.data.machine_keys import Limit, Limits
+from sfd_core.data.limits import Limit, Limits
 from sfd_core.decision.levels import Levels
 from sfd_core.decision.verdict import Finding
 from sfd_core.evaluation.reports.trend_report import render_trend

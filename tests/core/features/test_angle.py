@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 from sfd_core.data.measurement import Stretch
-from sfd_core.data.setup import Tacho
-from sfd_core.drivetrain.components import GearPair
+from sfd_core.data.machine_keys import Tacho
 from sfd_core.drivetrain.drivetrain import Drivetrain
+from sfd_core.drivetrain.parts import Mesh
+from sfd_core.drivetrain.stages import Gears
 from sfd_core.features.signal import Signal
 from sfd_core.features.speed.angle import ShaftAngle
 from sfd_core.features.speed.discovery import find_speed, find_speeds
@@ -13,6 +14,12 @@ from sfd_core.features.speed.resolve import SpeedPlan
 from sfd_core.features.speed.tachometer import angle_from_tacho
 
 RATE, TEETH = 12_000, 13
+
+
+def meshes(*orders):
+    return tuple(Mesh("stage", order, (("driving", 40), ("driven", 50))) for order in orders)
+
+
 TIME = np.arange(2 * RATE) / RATE
 
 
@@ -31,7 +38,7 @@ def test_the_mesh_is_tracked_without_its_fundamental(seed):
     turns = wandering_turns(rng)
     mesh = sum(np.cos(2 * np.pi * (k * TEETH * turns + rng.random())) for k in (2, 3, 5, 7))
     vibration = mesh + 2 * rng.normal(size=(2, len(TIME)))
-    angle = angle_from_mesh(Signal(vibration), [TEETH], 19 / RATE, 21 / RATE)
+    angle = angle_from_mesh(Signal(vibration), meshes(TEETH), 19 / RATE, 21 / RATE)
     assert error_in_teeth(angle, turns) < 0.005
     assert angle.mesh_ambiguity < 1
 
@@ -44,7 +51,7 @@ def test_a_steady_mesh_at_another_speed_is_ambiguous_and_no_sweep(ratio, seed):
     mesh = sum(np.cos(2 * np.pi * (k * TEETH * turns + rng.random())) for k in range(1, 9))
     window = Stretch(mesh + rng.normal(size=(1, len(TIME))), None, RATE, 1200)
     angle = SpeedPlan(None).resolve(
-        window, Signal(window.vibration), None, Drivetrain((GearPair(TEETH, 40),))
+        window, Signal(window.vibration), None, Drivetrain((Gears(TEETH, 40),))
     )
     assert angle.mesh_ambiguity > 2
 
@@ -56,7 +63,7 @@ def test_a_fraction_of_the_speed_is_not_taken_for_it(harmonics, seed):
     turns = wandering_turns(rng)
     mesh = sum(np.cos(2 * np.pi * (k * TEETH * turns + rng.random())) for k in harmonics)
     signals = [Signal(mesh + rng.normal(size=(1, len(TIME)))) for _ in range(5)]
-    assert find_speed(signals, (TEETH,)) == pytest.approx(np.diff(turns).mean(), rel=0.01)
+    assert find_speed(signals, meshes(TEETH)) == pytest.approx(np.diff(turns).mean(), rel=0.01)
 
 
 @pytest.mark.parametrize("pulses", [1, 10])
@@ -92,7 +99,7 @@ def test_one_strong_harmonic_does_not_make_the_tracking_slip(seed):
         for k, a in ((3, 0.2), (4, 0.2), (7, 1))
     )
     angle = angle_from_mesh(
-        Signal(mesh + rng.normal(size=(1, len(TIME)))), (TEETH,), 19 / RATE, 21 / RATE
+        Signal(mesh + rng.normal(size=(1, len(TIME)))), meshes(TEETH), 19 / RATE, 21 / RATE
     )
     assert error_in_teeth(angle, turns) < 0.01
 
@@ -106,7 +113,7 @@ def test_a_sweep_is_followed(start, end, with_tacho):
     tacho = np.tanh(9 * np.sin(2 * np.pi * turns)) if with_tacho else None
     window = Stretch(mesh + rng.normal(size=(1, len(TIME))), tacho, RATE, 30 * (start + end))
     angle = SpeedPlan(None).resolve(
-        window, Signal(window.vibration), Tacho(2), Drivetrain((GearPair(TEETH, 40),))
+        window, Signal(window.vibration), Tacho(2), Drivetrain((Gears(TEETH, 40),))
     )
     assert error_in_teeth(angle, turns) < 0.01
     assert angle.sweep == pytest.approx(abs(np.log(end / start)), rel=0.3)
@@ -152,7 +159,7 @@ def test_a_harmonic_that_beats_with_another_mesh_is_not_followed():
     vibration = mesh + rng.normal(size=(1, len(TIME)))
     assert (
         error_in_teeth(
-            angle_from_mesh(Signal(vibration), (TEETH, other), 19 / RATE, 21 / RATE), turns
+            angle_from_mesh(Signal(vibration), meshes(TEETH, other), 19 / RATE, 21 / RATE), turns
         )
         < 0.02
     )
@@ -168,4 +175,4 @@ def test_a_tachometer_that_misses_part_of_the_window_is_not_followed(silent):
 
 def test_too_few_engagements_give_no_speed():
     signals = [Signal(np.random.default_rng(0).normal(size=(1, 777)))]
-    assert find_speeds(signals, (7,), 51_200) is None
+    assert find_speeds(signals, meshes(7), 51_200) is None

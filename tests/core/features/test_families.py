@@ -3,8 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from sfd_core.drivetrain.components import Bearing, GearPair
+from sfd_core.drivetrain.components import Bearing
 from sfd_core.drivetrain.drivetrain import Drivetrain
+from sfd_core.drivetrain.stages import Gears
 from sfd_core.features.extractor import FAMILIES
 from sfd_core.features.speed.angle import ShaftAngle
 from sfd_core.features.window import Window
@@ -12,9 +13,7 @@ from sfd_core.features.window import Window
 RATE, N = 12_000, 24_000
 TURNS = 20 * np.arange(N) / RATE
 NOISE = np.random.default_rng(0).normal(size=(2, N)) * [[1], [3]]
-QUIET = Window(
-    NOISE, RATE, "db4", 3, ShaftAngle.steady(20 / RATE, N), Drivetrain((GearPair(11, 41),))
-)
+QUIET = Window(NOISE, RATE, "db4", 3, ShaftAngle.steady(20 / RATE, N), Drivetrain((Gears(11, 41),)))
 
 
 def curves(family, added=0):
@@ -105,7 +104,7 @@ def test_a_family_keeps_the_values_that_stored_models_rely_on(family, digest):
 
 @pytest.mark.parametrize(("order", "part"), [(3.585, "b.outer"), (5.415, "b.inner")])
 def test_impacts_under_loud_gears_are_laid_to_their_race(order, part):
-    machine = Drivetrain((GearPair(11, 41),), (Bearing("b", 1, 3.585, 5.415),))
+    machine = Drivetrain((Gears(11, 41),), (Bearing("b", 1, 3.585, 5.415),))
     slip = np.cumsum(np.random.default_rng(1).normal(0, 4e-4, N))
     load_zone = 1 + np.cos(2 * np.pi * TURNS) * (part == "b.inner")
     impacts = 3 * NOISE[::-1] * ((0.99 * order * TURNS + slip) % 1 < 0.08) * load_zone
