@@ -7,6 +7,7 @@ from subprocess import list2cmdline
 
 import pandas as pd
 
+from sfd_core.drivetrain.diagram import speed_heading
 from sfd_core.evaluation import breakdowns, workings
 from sfd_core.evaluation.evaluate import Evaluation
 from sfd_core.evaluation.reports.figures import calibration_chart, threshold_charts
@@ -16,6 +17,7 @@ from sfd_core.features.table import FeatureTable
 MAX_ROWS = 30
 """The most rows of any list of recordings or fault sets, which bounds the page's size."""
 _FILES_IN_A_COMMAND = 3
+_DIAGRAM_WIDTHS = {"desk": 100, "phone": 40}  # in letters
 
 
 def render_report(
@@ -38,7 +40,10 @@ def render_report(
     for its worst recordings.
     """
     diagnoser, mistakes = evaluation.diagnoser, breakdowns.mistakes(evaluation)
-    folds = diagnoser.cross_validation
+    folds, speeds = (
+        diagnoser.cross_validation,
+        workings.trained_speeds(diagnoser, features.recordings),
+    )
     return render(
         "report.html",
         title=title,
@@ -54,7 +59,10 @@ def render_report(
         mistakes=mistakes,
         command=_evidence_command(mistakes["file"], folder, model_file),
         leanings=list(workings.leanings(diagnoser)),
-        watches=list(workings.watches(diagnoser)),
+        diagrams={k: workings.machine(diagnoser, speeds, v) for k, v in _DIAGRAM_WIDTHS.items()},
+        speeds=list(map(speed_heading, speeds)),
+        watches=list(workings.watches(diagnoser, speeds)),
+        fixed_limits=list(workings.fixed_limits(diagnoser)),
         sparsity=workings.sparsity(diagnoser),
         near=breakdowns.NEAR,
         threshold_charts=threshold_charts(diagnoser),

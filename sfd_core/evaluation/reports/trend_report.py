@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from sfd_core.data.decoding import squash
 from sfd_core.data.limits import Limit, Limits
+from sfd_core.data.quality import SignalSpec
 from sfd_core.evaluation.reports.interactive import (
     AMBER,
     BLUE,
@@ -24,6 +26,7 @@ from sfd_core.evaluation.reports.interactive import (
 )
 from sfd_core.evaluation.reports.pages import render
 from sfd_core.evaluation.trend import Trend
+from sfd_core.evaluation.workings import limited_channel
 
 MAX_DRAWN, MAX_LISTED = 50, 1000
 """The most units with plots and in the overview, which bounds the page's size."""
@@ -34,10 +37,18 @@ _MOST_DOTS = 2000  # of one unit; more would hide the curve and slow the browser
 
 
 def render_trend(
-    trends: Sequence[Trend], *, title: str, limits: Limits | None = None, simulated: bool = False
+    trends: Sequence[Trend],
+    *,
+    title: str,
+    limits: Limits | None = None,
+    simulated: bool = False,
+    spec: SignalSpec | None = None,
 ) -> str:
-    """The page for what `trends` gave. `limits` is `Setup.limits`, from dataset.toml."""
-    panels = [list(_panels(trend, limits)) for trend in trends[:MAX_DRAWN]]
+    """The page for what `trends` gave. `limits` is `Setup.limits`, from dataset.toml.
+
+    The model's `spec` tells which named channel a limit means by its position.
+    """
+    panels = [list(_panels(trend, limits, spec)) for trend in trends[:MAX_DRAWN]]
     return render(
         "trend.html",
         title=title,
@@ -49,7 +60,7 @@ def render_trend(
     )
 
 
-def _panels(trend: Trend, limits: Limits | None) -> Iterator[Panel]:
+def _panels(trend: Trend, limits: Limits | None, spec: SignalSpec | None) -> Iterator[Panel]:
     if trend.judged["severity"].notna().any():
         caption = (
             "A dot is a recording, in the colour of its verdict. A part has a curve where it was "
@@ -58,7 +69,21 @@ def _panels(trend: Trend, limits: Limits | None) -> Iterator[Panel]:
         yield Panel("Severity", caption, _severity(trend), wide=True)
     for key, title in _LEVELS.items():
         if key in trend.levels and trend.levels[key].notna().any():
-            yield Panel(title, "", _level(trend, key, getattr(limits, key, None)))
+            limit = getattr(limits, key, None) or Limit()
+            yield from _level_panels(trend.levels, key, title, limit, limited_channel(limit, spec))
+
+
+def _level_panels(
+    levels: pd.DataFrame, key: str, title: str, limit: Limit, channel: str
+) -> Iterator[Panel]:
+    """A channel with a limit of its own is drawn apart, so that no other is read against it."""
+    own = levels["channel"].map(squash) == squash(channel)
+    if own.any() and not own.all():
+        yield Panel(f"{title}, {channel}", "", _level(levels[own], key, limit))
+        yield Panel(f"{title}, the other channels", "", _level(levels[~own], key, Limit()))
+    else:
+        caption = f"The limit holds only on {channel}." if channel else ""
+        yield Panel(title, caption, _level(levels, key, limit))
 
 
 def _severity(trend: Trend) -> go.Figure:
@@ -91,11 +116,10 @@ def _severity(trend: Trend) -> go.Figure:
     return plot
 
 
-def _level(trend: Trend, key: str, limit: Limit | None) -> go.Figure:
-    levels = trend.levels
+def _level(levels: pd.DataFrame, key: str, limit: Limit) -> go.Figure:
     units = ["mm/s"] if key == "velocity_rms" else levels["signal_unit"].unique()
     channels = zip(levels.groupby("channel", sort=False), cycle((BLUE, *COLOURS[1:])))
-    mode = "lines" if len(trend.judged) > 1 else "markers"
+    mode = "lines" if levels["channel"].duplicated().any() else "markers"
     traces = [
         _curve(name, own["time"], own[key].astype(float), colour, mode=mode)
         for (name, own), colour in channels
@@ -103,7 +127,7 @@ def _level(trend: Trend, key: str, limit: Limit | None) -> go.Figure:
     label = ", ".join(unit or "as recorded" for unit in units)
     plot = figure(traces, "", label, xaxis_type="date", yaxis_rangemode="tozero")
     for name, colour in ("warning", AMBER), ("alarm", RED):
-        if value := getattr(limit, name, None):
+        if value := getattr(limit, name):
             # A trace, and not a shape, so that the axis reaches the limit and the legend names it.
             ends, heights = levels["time"].iloc[[0, -1]], pd.Series([value, value])
             plot.add_trace(_curve(f"{name} {value:g}", ends, heights, colour, line_dash="dash"))
