@@ -9,12 +9,15 @@ import numpy as np
 from scipy import fft
 
 from sfd_core.features.floor import FLOOR_BLOCKS, floor_of
+from sfd_core.features.orders import LINE_REACH
 from sfd_core.features.signal import TOP, fast_length
 from sfd_core.features.speed.angle import ShaftAngle
+from sfd_core.features.speed.resolve import STATED_ERROR
 from sfd_core.features.window import Window
 
 _BANDS = [(TOP / 56, TOP / 7), *((TOP * i / 8, TOP * (i + 2) / 8) for i in range(7))]
 _CLEAR = 3.5  # times the median amplitude nearby; noise gets there in one bin of 5,000
+_LINE_BINS = 3  # over which a line's power spreads
 _NEARBY = 80  # bins either way
 _MAP_TURNS, _MAP_ROWS = 6, 40  # a row of six turns resolves the sidebands of a shaft half as fast
 _RUN_UP = 0.05  # the logarithm of the highest speed over the lowest
@@ -47,6 +50,12 @@ class Lines:
         reach = max(reach, self.step)
         x, y = self.between(centre - reach, centre + reach)
         return float(x[y.argmax()]), float(y.max())
+
+    def rms(self, centre: float, reach: float = 0) -> float:
+        """Of everything within `reach`, or at least one line's width, of here."""
+        reach = max(reach, 2 * LINE_REACH * self.step)
+        y = self.between(centre - reach, centre + reach)[1]
+        return float(np.linalg.norm(y) / np.sqrt(_LINE_BINS))
 
     def prominence(self, centre: float, reach: float = 0) -> float:
         """That height as a multiple of the median around it."""
@@ -99,9 +108,14 @@ class Analyser:
         """Where the usable band ends on the axis."""
         return TOP * self.window.sample_rate / 2 / self.hertz
 
+    @property
+    def doubt(self) -> float:
+        """The share by which an order may lie off its place, since the speed is only stated."""
+        return 0 if self.window.angle and self.window.angle.is_measured else STATED_ERROR - 1
+
     def place(self, x: float) -> str:
         hertz = f"{x * self.hertz:,.1f} Hz"
-        return f"order {x:.2f} ({hertz})" if self.window.angle else hertz
+        return f"order {x:.{2 + (x < 1)}f} ({hertz})" if self.window.angle else hertz
 
     def spectrum(self, channel: int) -> Lines:
         return self._spectra[channel]
@@ -125,7 +139,7 @@ class Analyser:
         return np.abs(fft.ifft(band, len(signal)))
 
     def synchronous_average(self, order: float, points: int) -> tuple[np.ndarray, int]:
-        """(channels, points) over a turn of the shaft at this order, and the number of turns."""
+        """(channels, points) over one period of this order, and the number of periods."""
         turns = self._angle.resample(self.window.vibration, order, points)
         return turns.mean(axis=1), turns.shape[1]
 

@@ -18,13 +18,13 @@ def bearing_plot(case: Case, at: int, part: Part) -> Plot:
     window = case.analyser(at).window
     siblings = {
         _NAMES[other.damage]: other.order
-        for other in window.drivetrain.parts.values()
-        if other.damage in BEARING_DAMAGE and other.component == part.component and other != part
+        for other in window.running.of_damage(*BEARING_DAMAGE)
+        if other.component == part.component and other != part
     }
     measured = window.angle and window.angle.is_measured
     reach = part.order * (_SLIP + (0 if measured else _UNMEASURED))
     name, sidebands = _NAMES[part.damage], part.modulation
-    return envelope_plot(case, at, part.order, reach, name, sidebands, siblings)
+    return envelope_plot(case, at, part.order, reach, name, sidebands, siblings, part.channel)
 
 
 def envelope_plot(
@@ -35,10 +35,12 @@ def envelope_plot(
     name: str = "",
     sidebands: float = 0,
     others: dict[str, float] | None = None,
+    channel: int | None = None,
 ) -> Plot:
     """Of the band and channel in which a line within `reach` of this order shows best.
 
     `sidebands` is the spacing of those that the damage should have. `others` are marked in grey.
+    With a `channel`, no other is looked at.
     """
     view = case.analyser(at)
 
@@ -50,7 +52,8 @@ def envelope_plot(
         doubt = _DOUBT if _of_a_shaft(view, found, lines.step) else 1
         return float(np.log(heights).mean() + np.log(bonus * doubt))
 
-    best = max(view.envelopes, key=lambda each: (each.lines.end > order + reach, clearness(each)))
+    envelopes = [each for each in view.envelopes if channel in (None, each.channel)]
+    best = max(envelopes, key=lambda each: (each.lines.end > order + reach, clearness(each)))
     lines = best.lines
     found, clear = lines.peak(order, reach)[0], lines.stands_out(order, reach)
     base = found if clear else order
@@ -63,7 +66,7 @@ def envelope_plot(
         mark(f"{k}×" if k > 1 else name or f"{base:.3g}", k * base, k * lines.step / 2, True)
         for k in range(1, _HARMONICS + 1)
     ]
-    marks += [mark("", base + side * sidebands) for side in (-1, 1) if sidebands]
+    marks += [mark(f"{side:+d}", base + side * sidebands) for side in (-1, 1) if sidebands]
     marks += [mark(label, place) for label, place in (others or {}).items()]
     caption = f"{name} is {view.place(order)}. " if name else ""
     caption += (
@@ -90,7 +93,7 @@ def envelope_plot(
 
 def _of_a_shaft(view: Analyser, order: float, step: float) -> str:
     """Such as "4× of shaft1", if the order is within a bin of that; else ""."""
-    for number, shaft in view.window.drivetrain.shaft_orders.items():
+    for number, shaft in view.window.running.shaft_orders.items():
         multiple = round(order / shaft)
         if view.window.angle and multiple and abs(order - multiple * shaft) <= step:
             return f"{multiple}× of shaft{number}"

@@ -1,15 +1,18 @@
 """One recording beside what its model expects of a healthy unit."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
+from sfd_core.data.limits import Limit
 from sfd_core.data.measurement import Measurement
 from sfd_core.decision.verdict import Diagnosis
 from sfd_core.detectors.inspector import Inspection
 from sfd_core.diagnoser import Diagnoser
+from sfd_core.drivetrain.drivetrain import Drivetrain
 from sfd_core.evidence.analyser import Analyser
 from sfd_core.features.schema import Features, Schema
 
@@ -85,6 +88,10 @@ class Case:
             )
         return self._analysers[at]
 
+    def running(self, at: int) -> Drivetrain:
+        """With the ratios that its belts have in this window."""
+        return self.analyser(at).window.running
+
     def source(self, at: int, channel: int) -> str:
         """Which channel a plot shows and, of a recording with several windows, which stretch."""
         name, view = self.model.extractor.spec.channel_names[channel], self.analyser(at)
@@ -103,6 +110,34 @@ class Case:
         """The healthy range of a power, as amplitudes."""
         low, high = 10 ** (self.levels[1:, at, column] / 20)
         return float(low), float(high)
+
+    def limits(self, subject: str, channel: int) -> dict[str, float]:
+        """The fixed "warning" and "alarm" that hold there on an overall level or on a part."""
+        limit, spec = self._limits.get(subject, Limit()), self.model.extractor.spec
+        if limit.channel and spec.channel_of(subject, limit.channel) != channel:
+            return {}
+        return {name: value for name in ("warning", "alarm") if (value := getattr(limit, name))}
+
+    def loudest_limited(self, subject: str, levels: Sequence[float] | np.ndarray) -> int:
+        """Among the channels on which its limit holds, given a level for each channel."""
+        limited = (each for each in range(len(levels)) if self.limits(subject, each))
+        return max(limited, key=lambda each: levels[each], default=0)
+
+    @cached_property
+    def exceeded(self) -> list[str]:
+        """The overall levels and the parts that lie above a fixed limit."""
+        reasons = (each for each in self.diagnosis.reasons if each.cause in ("warning", "alarm"))
+        return [self._subject(each.subject) for each in reasons]
+
+    @cached_property
+    def _limits(self) -> dict[str, Limit]:
+        limits = self.model.limits.by_name() if self.model.limits else {}
+        return {self._subject(key): limit for key, limit in limits.items()}
+
+    def _subject(self, key: str) -> str:
+        """The name of the part that a key of [limits] stands for, or else the key."""
+        part = self.model.extractor.drivetrain.limitable.get(key.casefold())
+        return part.name if part else key
 
     def curve(self, column: int) -> list[int]:
         """The columns of the curve that a feature lies on."""

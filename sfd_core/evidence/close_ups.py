@@ -1,18 +1,14 @@
 """Which plot an analyst would make for a damaged part, or for a feature that has risen."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from sfd_core.drivetrain.parts import BEARING_DAMAGE, Part
 from sfd_core.evidence.analyser import Analyser
 from sfd_core.evidence.bearing_plots import bearing_plot, envelope_plot
 from sfd_core.evidence.case import Case
-from sfd_core.evidence.gear_plots import (
-    gears_on_shaft,
-    mesh_plot,
-    shaft_plot,
-    sideband_plot,
-    tooth_plot,
-)
+from sfd_core.evidence.gear_plots import gears_at, mesh_plots, shaft_plot, sideband_plot, tooth_plot
+from sfd_core.evidence.level_plots import belt_plot, level_plots
 from sfd_core.evidence.overview_plots import band_plot
 from sfd_core.evidence.plot import Mark, Plot, thinned
 from sfd_core.features.schema import REPETITIONS
@@ -23,23 +19,33 @@ _ENVELOPE_POINTS = 4000
 _LEAST_REACH = 0.03  # of an order; a search for impacts looks this far to either side
 
 
-def part_plot(case: Case, at: int, part: Part) -> Plot:
-    if part.damage in BEARING_DAMAGE:
-        return bearing_plot(case, at, part)
-    if part.damage == "tooth":
-        return tooth_plot(case, at, part)
-    if part.damage == "runout":
-        return sideband_plot(case, at, part, 1)
-    if part.damage == "wear":
-        return mesh_plot(case, at, part)
-    # Misalignment shows at twice the shaft's speed, or as sidebands that far from a mesh.
-    line, sidebands = (
-        case.sigmas[at, case.schema.indicators(part.name, kind)].max(initial=-np.inf)
-        for kind in ("line", "modulation")
-    )
-    if sidebands > line:
-        return sideband_plot(case, at, gears_on_shaft(case, part)[0], 2)
-    return shaft_plot(case, at, part)
+def part_plots(case: Case, at: int, name: str) -> Iterator[Plot]:
+    part = case.running(at).parts[name]
+    match part.damage:
+        case "tooth":
+            yield tooth_plot(case, at, part)
+        case "runout":
+            yield sideband_plot(case, at, part, 1)
+        case "wear":
+            yield from mesh_plots(case, at, part)
+        case "belt":
+            yield belt_plot(case, at, part)
+        case "level":
+            yield from level_plots(
+                case, at, part, case.most_risen(at, case.schema.indicators(name))
+            )
+        case "unbalance" | "misalignment":
+            # Misalignment shows at twice the shaft's speed, or as sidebands that far from a mesh.
+            line, sidebands = (
+                case.sigmas[at, case.schema.indicators(name, kind)].max(initial=-np.inf)
+                for kind in ("line", "modulation")
+            )
+            if sidebands > line:
+                yield sideband_plot(case, at, gears_at(case, at, part.shaft.order)[0], 2)
+            else:
+                yield shaft_plot(case, at, part)
+        case "outer" | "inner" | "ball" | "cage":
+            yield bearing_plot(case, at, part)
 
 
 def feature_plot(case: Case, at: int, column: int) -> Plot | None:

@@ -5,14 +5,17 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from sfd_core.data.limits import OVERALL
 from sfd_core.data.recording import Recording
 from sfd_core.decision.verdict import Diagnosis
 from sfd_core.diagnoser import Diagnoser
+from sfd_core.drivetrain.parts import Mesh
 from sfd_core.errors import RecordingError
 from sfd_core.evidence import overview_plots
 from sfd_core.evidence.case import Case, Spectrum
-from sfd_core.evidence.close_ups import feature_plot, part_plot
+from sfd_core.evidence.close_ups import feature_plot, part_plots
 from sfd_core.evidence.grounds import UNKNOWN, Ground, grounds
+from sfd_core.evidence.level_plots import limit_plots
 from sfd_core.evidence.plot import Plot
 
 
@@ -31,6 +34,8 @@ class Evidence:
         First those of the faults, findings and other reasons, then those of the whole recording.
     stated_rpm : float or None
         The speed that came with the recording. `diagnosis.rpm` is the one that it was judged at.
+    meshes : tuple of Mesh
+        Each with its `stage` and the `order` that it had, which behind a belt is not the drawing's.
     """
 
     diagnosis: Diagnosis
@@ -40,6 +45,7 @@ class Evidence:
     drivers: dict[str, list[str]] = field(default_factory=dict)
     plots: list[Plot] = field(default_factory=list)
     stated_rpm: float | None = None
+    meshes: tuple[Mesh, ...] = ()
 
 
 def explain(diagnoser: Diagnoser, recording: Recording, rpm: float | None = None) -> Evidence:
@@ -81,33 +87,43 @@ def explain(diagnoser: Diagnoser, recording: Recording, rpm: float | None = None
     for ground in reasons:
         drivers.setdefault(ground.subject, []).append(ground.sentence)
     at, close_ups = reasons[0].at if reasons else case.worst, list(_close_ups(case, reasons))
+    others = [*_over_limits(case), *_overview(case, at)]
     return Evidence(
         case.diagnosis,
         measurement.vibration,
         measurement.sample_rate,
         case.spectra(case.worst),
         drivers,
-        close_ups + [p for p in _overview(case, at) if not any(p.repeats(c) for c in close_ups)],
+        close_ups + [p for p in others if not any(p.repeats(c) for c in close_ups)],
         measurement.stated_rpm,
+        case.running(at).meshes,
     )
 
 
 def _close_ups(case: Case, reasons: list[Ground]) -> Iterator[Plot]:
     """A plot that serves several reasons is given once, under all their names."""
     parts = case.model.extractor.drivetrain.parts
-    plots: dict[str | int | None, tuple[Plot | None, list[str]]] = {}
+    plots: dict[str | int | None, tuple[list[Plot], list[str]]] = {}
     for ground in reasons:
         part = ground.part if ground.column is None else case.schema[ground.column].part
         if part in parts and part not in plots:
-            plots[part] = part_plot(case, ground.at, parts[part]), []
+            plots[part] = list(part_plots(case, ground.at, part)), []
         elif ground.column is not None and not part and ground.column not in plots:
-            plots[ground.column] = feature_plot(case, ground.at, ground.column), []
+            plot = feature_plot(case, ground.at, ground.column)
+            plots[ground.column] = [plot] if plot else [], []
         if (key := part or ground.column) in plots and ground.subject != UNKNOWN:
             plots[key][1].append(ground.subject)
-    for key, (plot, faults) in plots.items():
-        if plot:
-            names = dict.fromkeys([*faults, key] if isinstance(key, str) else faults or ["unusual"])
-            yield replace(plot, title=f"{', '.join(names)}: {plot.title}")
+    for key, (own, faults) in plots.items():
+        names = dict.fromkeys([*faults, key] if isinstance(key, str) else faults or ["unusual"])
+        yield from (replace(plot, title=f"{', '.join(names)}: {plot.title}") for plot in own)
+
+
+def _over_limits(case: Case) -> Iterator[Plot]:
+    """The named orders and meshes that lie above a fixed limit."""
+    for key, part in case.model.extractor.drivetrain.limitable.items():
+        for plot in limit_plots(case, part) if part.name in case.exceeded else ():
+            name = key if part.mesh else part.component
+            yield replace(plot, title=f"limit on {name}: {plot.title}")
 
 
 def _overview(case: Case, at: int) -> Iterator[Plot]:
@@ -123,11 +139,9 @@ def _overview(case: Case, at: int) -> Iterator[Plot]:
     if not invalid:
         yield overview_plots.whole_spectrum(case, at, channel)
         yield from overview_plots.order_maps(case, at, channel)
-    for key in "rms", "peak", "velocity_rms":
-        limit = getattr(case.model.limits, key, None)
-        values = [getattr(each, key) or 0 for each in diagnosis.levels]
-        if limit and values and max(values) >= (limit.warning or limit.alarm or np.inf):
-            channels.add(loudest := int(np.argmax(values)))
-            if key == "velocity_rms":
-                yield overview_plots.velocity_spectrum(case, loudest)
+    for key in (each for each in OVERALL if each in case.exceeded):
+        levels = [getattr(each, key) or 0 for each in diagnosis.levels]
+        channels.add(loudest := case.loudest_limited(key, levels))
+        if key == "velocity_rms":
+            yield overview_plots.velocity_spectrum(case, loudest)
     yield from (overview_plots.waveform(case, each) for each in sorted(channels))

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import get_args
 
 import numpy as np
 
 from sfd_core.decision.findings import risen_columns
+from sfd_core.decision.verdict import Hold
 from sfd_core.evidence.case import Case
 from sfd_core.features.schema import INDICATORS
 from sfd_core.labelling.labels import Label
@@ -36,7 +38,9 @@ def grounds(case: Case) -> list[Ground]:
     for part in (each.part for each in diagnosis.findings if each.part not in shown):
         found.append(_of_detectors(case, UNKNOWN, model.inspector.parts.of_part(part)))
     causes = {each.cause for each in diagnosis.reasons}
-    if diagnosis.verdict == "unknown" and (not found or "spectrum" in causes):
+    # A fixed limit can hold a unit whose spectrum is that of a healthy one.
+    explained = found or causes & set(get_args(Hold)) == {"alarm"}
+    if diagnosis.verdict == "unknown" and (not explained or "spectrum" in causes):
         found += _of_spectrum(case, UNKNOWN)
     return found
 

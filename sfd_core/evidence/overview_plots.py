@@ -2,21 +2,31 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from sfd_core.data.recording import Recording
 from sfd_core.data.signal.units import conversion
+from sfd_core.drivetrain.parts import Mesh
 from sfd_core.evidence.analyser import Lines
 from sfd_core.evidence.case import Case
-from sfd_core.evidence.gear_plots import line_mark, line_plot
 from sfd_core.evidence.plot import Mark, Plot, thinned
+from sfd_core.evidence.spectrum_view import SpectrumView
 from sfd_core.features.levels import stretches
 
 MOST_CHANNELS = 8
 _WAVEFORM_POINTS = 4000
 _MESH_HARMONICS = 3
 _ORDERS, _HERTZ = 40, 2000  # how far the spectrum of a machine without gears is drawn
+
+
+class _Landmark(NamedTuple):
+    label: str
+    place: float
+    reach: float = 0
+    """How far to either side its strongest line may lie."""
+    legend: str = ""
 
 
 def raw_waveforms(recording: Recording) -> Iterator[Plot]:
@@ -35,9 +45,8 @@ def waveform(case: Case, channel: int) -> Plot:
     limits = {
         f"{title} {level}": value
         for key, title in {"rms": "RMS", "peak": "peak"}.items()
-        for level in ("warning", "alarm")
-        if (value := getattr(getattr(case.model.limits, key, None), level, None))
-        and value < 2 * np.abs(samples).max()  # one far above would flatten the curve
+        for level, value in case.limits(key, channel).items()
+        if value < 2 * np.abs(samples).max()  # one far above would flatten the curve
     }
     plot = _waveform(samples, measurement.sample_rate, name, case.unit(channel))
     return replace(plot, limits=limits)
@@ -69,16 +78,13 @@ def band_plot(case: Case, at: int, column: int, marked: bool = False) -> Plot:
 
 
 def whole_spectrum(case: Case, at: int, channel: int) -> Plot:
-    """With the input shaft and the first harmonics of every mesh."""
-    view = case.analyser(at)
-    plot = line_plot(case, at, channel, 0, _reach(case, at))
+    """With the input shaft, the first harmonics of every mesh, the belts and the named orders."""
+    view, landmarks = SpectrumView(case, at, channel), _landmarks(case, at)
     marks = [
-        replace(line_mark(case, at, channel, label, order), suspect=False)
-        for label, order in _landmarks(case, at)
+        replace(view.line(each.label, each.place, each.reach), suspect=False) for each in landmarks
     ]
-    caption = f"Order 1 is {view.hertz:.2f} Hz." if view.window.angle else ""
-    caption += " M1 is the mesh of stage 1." if len(marks) > 1 else ""
-    return replace(plot, caption=caption, marks=marks)
+    caption = " ".join(dict.fromkeys(each.legend for each in landmarks if each.legend))
+    return replace(view.plot(0, _reach(case, at)), caption=caption, marks=marks)
 
 
 def velocity_spectrum(case: Case, channel: int) -> Plot:
@@ -117,25 +123,43 @@ def order_maps(case: Case, at: int, channel: int) -> Iterator[Plot]:
         "rpm" if one_way else "seconds",
         x,
         rpm if one_way else seconds,
-        [Mark(label, order, np.nan, suspect=False) for label, order in _landmarks(case, at)],
+        [Mark(each.label, each.place, np.nan, suspect=False) for each in _landmarks(case, at)],
         z=20 * np.log10(amplitudes + 1e-30),
     )
 
 
-def _landmarks(case: Case, at: int) -> list[tuple[str, float]]:
-    view = case.analyser(at)
-    meshes = [
-        (f"{k}×M{mesh.stage.removeprefix('stage')}".removeprefix("1×"), k * mesh.order)
-        for k in range(1, _MESH_HARMONICS + 1)
-        for mesh in view.window.drivetrain.meshes
-    ]
-    return [each for each in [("1×", 1.0), *meshes] if view.window.angle and each[1] < view.top]
+def _landmarks(case: Case, at: int) -> list[_Landmark]:
+    view, drivetrain = case.analyser(at), case.running(at)
+    found = [_Landmark("1×", 1, legend=f"Order 1 is {view.hertz:.2f} Hz.")]
+    for number, link in enumerate(drivetrain.links, 1):
+        if link not in drivetrain.watched:
+            continue
+        if link.mesh:
+            found += _of_mesh(link.mesh, number)
+        else:
+            legend = f"B{number} is the belt of stage {number}."
+            found += (_Landmark(f"B{number}", belt.order, legend=legend) for belt in link.parts)
+    found = found if view.window.angle else []
+    for part in drivetrain.of_damage("level"):
+        if part.hz or view.window.angle:
+            place = part.hz / view.hertz or part.order
+            share = part.width or (0 if part.hz else view.doubt)
+            found.append(_Landmark(part.component, place, share * place))
+    return [each for each in found if each.place < view.top]
+
+
+def _of_mesh(mesh: Mesh, number: int) -> Iterator[_Landmark]:
+    legend = f"M{number} is the mesh of stage {number}."
+    for k in range(1, _MESH_HARMONICS + 1):
+        yield _Landmark(f"{k}×M{number}".removeprefix("1×"), k * mesh.order, mesh.reach, legend)
 
 
 def _reach(case: Case, at: int) -> float:
     view = case.analyser(at)
-    meshes = [(_MESH_HARMONICS + 0.3) * mesh.order for mesh in view.window.drivetrain.meshes]
-    return min(max(meshes, default=_ORDERS) if view.window.angle else _HERTZ, view.top)
+    meshes = [(_MESH_HARMONICS + 0.3) * mesh.order for mesh in case.running(at).meshes]
+    usual = max(meshes, default=_ORDERS) if view.window.angle else _HERTZ
+    ends = [1.1 * (each.place + each.reach) for each in _landmarks(case, at)]
+    return min(max([usual, *ends]), view.top)
 
 
 def _waveform(samples: np.ndarray, rate: float, name: str, unit: str) -> Plot:

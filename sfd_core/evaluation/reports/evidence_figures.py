@@ -51,7 +51,7 @@ def _y_axis(plot: Plot) -> dict[str, Any]:
     if plot.z is not None or not (plot.marks or plot.log_y):
         return {}
     ranges = [*(plot.healthy or ()), *(mark.healthy for mark in plot.marks if mark.healthy)]
-    others = np.concatenate([[mark.y for mark in plot.marks], *ranges])
+    others = np.concatenate([[mark.y for mark in plot.marks], [*plot.limits.values()], *ranges])
     lowest = np.quantile(plot.y, 0.02 if plot.log_y and not plot.healthy else 0)
     ends = np.array([others.min(initial=lowest), others.max(initial=plot.y.max())])
     low, high = np.log10(ends + 1e-30) if plot.log_y else ends

@@ -106,7 +106,6 @@ class EvidencePage:
                     f"{stated:,.0f} rpm, {_SPEED_SOURCES['stated']}" if stated else "not known",
                 )
             ]
-        meshes = self._diagnoser.extractor.drivetrain.meshes
         return [
             ("Speed", f"{rpm:,.0f} rpm ({rpm / 60:.2f} Hz), {_SPEED_SOURCES.get(source, source)}"),
             *(
@@ -114,6 +113,6 @@ class EvidencePage:
                     f"Mesh of {m.stage.replace('stage', 'stage ')}",
                     f"{m.order * rpm / 60:,.1f} Hz (order {m.order:.4g})",
                 )
-                for m in meshes
+                for m in evidence.meshes
             ),
         ]

@@ -68,7 +68,8 @@ def show(tmp_path_factory):
             page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
             if page.locator(".plot").count():
                 page.locator(".plot").first.scroll_into_view_if_needed()
-                page.wait_for_selector(".plot .trace")
+                # Any trace: the first may be an upright bar, which has no width.
+                page.locator(".plot .trace:visible").first.wait_for()
             assert (requests, errors) == ([path.as_uri()], [])
             assert not page.locator("u").count()
             assert not {"nan", "None"} & set(page.inner_text("main").split())
