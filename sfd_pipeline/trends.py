@@ -91,7 +91,9 @@ def trend_page(found: list[Trend], model: Diagnoser, title: str) -> str:
     from sfd_core.evaluation.reports.trend_report import render_trend
 
     simulated = model.extractor.spec.setup.simulated
-    return render_trend(found, title=title, limits=model.limits, simulated=simulated)
+    return render_trend(
+        found, title=title, limits=model.limits, spec=model.extractor.spec, simulated=simulated
+    )
 
 
 def _latest_units(record: Record) -> list[str]:

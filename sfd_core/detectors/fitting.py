@@ -15,7 +15,7 @@ from sfd_core.detectors.reference import Departure, HealthyReference
 from sfd_core.detectors.spectrum import SpectrumMask
 from sfd_core.features.examples import NEVER_HELD_OUT, Examples
 from sfd_core.features.extractor import Extractor
-from sfd_core.features.schema import Schema
+from sfd_core.features.schema import INDICATORS, Schema
 from sfd_core.models.sbelm.sparse_bayes import sparse_bayes_logistic
 
 _BUDGET = 0.02  # of healthy units that may be rejected, where the user has set none
@@ -116,7 +116,7 @@ class _Teacher(NamedTuple):
 
     def _reweighted(self, detector: Detector, damaged: np.ndarray, sound: np.ndarray) -> Detector:
         """Sparse Bayesian pruning picks the few of the part's indicators that show this damage."""
-        columns = self.extractor.schema.indicators(detector.part)
+        columns = self.extractor.schema.indicators(detector.part, *INDICATORS, "mesh harmonics")
         if len(columns) < 2 or not damaged.any():
             return detector
         inputs = np.column_stack([detector(self.rise), self.rise[:, columns]])

@@ -16,20 +16,23 @@ from sfd_core.features.schema import Kind, Schema
 from sfd_core.storage.codec import stored
 
 IMPACTS = Prior(6.0, 1.2, 0.5)
-_CREST = Prior(5.0, 1.0, 0.8)
+_TOOTH = Prior(6.0, 1.0, 0.8)
 _MODULATION = Prior(6.0, 2.0, 1.5)
 _WEAR = Prior(4.0, 1.5, 3.0)
 _LINE = Prior(10.0, 4.0, 3.0, single_line=True)
 
+_RACES = "outer", "inner"
+_CREST_WEIGHT = 0.3  # beside the strikes; averaging finds a fainter one, but so do other impacts
 _STEADIEST = 1.0  # dB; a few healthy units cannot show that an indicator is steadier than this
 _RINGING_BANDS = 0.25  # the share of the bands and channels in which an impact is expected to show
 # The share of one damage's rise, in decibels, that shows in the indicators of another.
 _SHARED_LINES = 0.7  # one of a race's own lines or sidebands falls on the other part's order
 _IMPACT_IN_SIDEBANDS = 1.0  # a bad tooth raises every sideband, and runout the second ones too
+_STRAY_LINES = 0.25  # some of its many sidebands do, as under a carrier
 _SPILLS_FROM = 3.0  # dB; a smaller rise is no damage, and spills nothing
 _SIGMAS_OF_A_NEW_SPEED = 3.0  # by how much of its uncertainty a limit is widened there
 _LOG_ODDS_PER_SIGMA = 2.0
-_SAME_ORDER = 0.025  # a bearing slips by this much, so lines this close cannot be told apart
+_SAME_ORDER = 0.04  # both bearings slip, so lines this close cannot be told apart
 
 
 @stored("detector")
@@ -151,10 +154,17 @@ def _candidates(
         return Detector(part.name, prior, columns, np.concatenate(weights), columns[:0])
 
     others = [other for other in drivetrain.parts.values() if not other.sounds_like(part)]
-    races = [other.name for other in others if _shares_a_line(other, part)]
-    yield replace(mean_of(IMPACTS, ["impacts"]), rivals=dict.fromkeys(races, _SHARED_LINES))
-    crests = schema.indicators(part.name, "crest")
-    yield Detector(part.name, _CREST, crests[:0], np.empty(0), crests, 1.0)
+    races = {other.name: _share_of(other, part) for other in others if other.damage in _RACES}
+    yield replace(mean_of(IMPACTS, ["impacts"]), rivals=races)
+
+    tooth, crests = mean_of(_TOOTH, ["strikes"]), schema.indicators(part.name, "crest")
+    yield replace(
+        tooth,
+        weights=(1 - _CREST_WEIGHT) * tooth.weights,
+        strongest=crests,
+        strongest_weight=1 - (1 - _CREST_WEIGHT) * tooth.weights.sum(),
+        rivals={o.name: _STRAY_LINES for o in others if math.isclose(o.modulation, part.order)},
+    )
 
     stronger = ("tooth",) if part.damage == "runout" else ("tooth", "runout")
     on_shaft = [o.name for o in others if o.damage in stronger and part.turns_with(o)]
@@ -165,13 +175,12 @@ def _candidates(
     yield mean_of(_WEAR, mesh[:1], mesh, ["tooth scatter"])
 
 
-def _shares_a_line(race: Part, other: Part) -> bool:
-    if race.damage not in ("outer", "inner"):
-        return False
-    if other.damage in ("ball", "cage"):  # the cage modulates every impact in its bearing
-        return True
-    sidebands = race.modulation * np.arange(-1, 2)
-    lines = race.order * np.arange(1, 5)[:, None] + sidebands
+def _share_of(race: Part, other: Part) -> float:
+    """How much of a race's rise may show in the impacts of another part of a bearing."""
+    if other.damage not in _RACES:  # the cage modulates every impact in its bearing
+        return _SHARED_LINES
+    lines = race.order * np.arange(1, 5)[:, None] + race.modulation * np.arange(-1, 2)
     # A race that passes the load is known by its sidebands too, which no other race mimics.
-    still = other.damage in ("outer", "inner") and not other.modulation
-    return still and bool((np.abs(lines / other.order - 1) < _SAME_ORDER).any())
+    mimics = other.modulation != other.shaft.order and np.isclose(lines, other.order, _SAME_ORDER)
+    carried = race.shaft.carrier or other.shaft.carrier
+    return _SHARED_LINES if np.any(mimics) else _STRAY_LINES if carried else 0

@@ -67,7 +67,8 @@ class Drivetrain:
 
     @cached_property
     def watched(self) -> tuple[Link, ...]:
-        return tuple(link for link in self.links if link.slowest > self.too_slow)
+        drawn = zip(self.links, self._as_drawn.links, strict=True)
+        return tuple(link for link, nominal in drawn if nominal.slowest > self.too_slow)
 
     @cached_property
     def parts(self) -> dict[str, Part]:
@@ -91,6 +92,11 @@ class Drivetrain:
     def of_damage(self, *kinds: str) -> list[Part]:
         return [part for part in self.parts.values() if part.damage in kinds]
 
+    @cached_property
+    def _as_drawn(self) -> Drivetrain:
+        """Which parts there are must not change with a belt's creep."""
+        return replace(self, paces=()) if self.paces else self
+
     @property
     def _input(self) -> Shaft:
         return Shaft(self._pace(0))
@@ -99,4 +105,4 @@ class Drivetrain:
         return dict(self.paces).get(section, 1.0)
 
     def _has_parts(self, shaft: ShaftName) -> bool:
-        return shaft == 1 or self.shafts[shaft].order > self.too_slow * _ROUNDING
+        return shaft == 1 or self._as_drawn.shafts[shaft].order > self.too_slow * _ROUNDING

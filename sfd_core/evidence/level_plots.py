@@ -10,9 +10,9 @@ from sfd_core.evidence.case import Case
 from sfd_core.evidence.plot import Mark, Plot
 from sfd_core.evidence.spectrum_view import SpectrumView
 from sfd_core.features.creep import CREEP
+from sfd_core.features.families.lines import BELT_HARMONICS, LINE_HARMONICS
+from sfd_core.features.interference import MAINS_DRIFT
 
-_BELT_HARMONICS, _LINE_HARMONICS = np.arange(1, 5), 3
-_MAINS_DRIFT = 0.004  # of a line that is given in Hz
 _CONTEXT = 0.15  # of a mesh's order, which is drawn to either side of it
 _LEAST_BINS = 60  # to either side of a band
 
@@ -39,8 +39,8 @@ def belt_plot(case: Case, at: int, belt: Part) -> Plot:
     columns = case.schema.indicators(belt.name, "line")
     view = SpectrumView(case, at, case.most_risen(at, columns))
     lines, reach = view.lines, (CREEP + view.analyser.doubt) * belt.order
-    places = np.arange(belt.order - reach, belt.order + reach, lines.step / _BELT_HARMONICS[-1])
-    heights = np.interp(np.outer(places, _BELT_HARMONICS), *lines.between(0, lines.end))
+    places = np.arange(belt.order - reach, belt.order + reach, lines.step / BELT_HARMONICS[-1])
+    heights = np.interp(np.outer(places, BELT_HARMONICS), *lines.between(0, lines.end))
     found = float(places[np.log(heights + 1e-30).sum(axis=1).argmax()])
     caption = (
         f"The belt comes round at {view.analyser.place(found)}. A bad spot slaps each pulley, so "
@@ -50,22 +50,22 @@ def belt_plot(case: Case, at: int, belt: Part) -> Plot:
         caption += (
             f" Together, the four lines are {case.rise[at, column]:+z.0f} dB against healthy."
         )
-    marks = [view.line(f"{k}×", k * found) for k in _BELT_HARMONICS]
-    return replace(view.plot(0, (_BELT_HARMONICS[-1] + 1.5) * found), caption=caption, marks=marks)
+    marks = [view.line(f"{k}×", k * found) for k in BELT_HARMONICS]
+    return replace(view.plot(0, (BELT_HARMONICS[-1] + 1.5) * found), caption=caption, marks=marks)
 
 
 def _line(view: SpectrumView, part: Part) -> Plot:
     """With its harmonics, which may rise without it."""
-    centre, doubt = (part.hz, _MAINS_DRIFT) if part.hz else (part.order, view.analyser.doubt)
+    centre, doubt = (part.hz, MAINS_DRIFT) if part.hz else (part.order, view.analyser.doubt)
     found = view.lines.peak(centre, doubt * centre)[0] if doubt else centre
     columns = view.case.schema.indicators(part.name)
     first, *overtones = (
         view.with_healthy(view.band(f"{k}×", k * found), columns, k - 1)
-        for k in range(1, _LINE_HARMONICS + 1)
+        for k in range(1, LINE_HARMONICS + 1)
     )
     limited = " Its limit holds for 1× alone." if view.case.limits(part.name, view.channel) else ""
     return replace(
-        view.plot(0, (_LINE_HARMONICS + 0.5) * centre),
+        view.plot(0, (LINE_HARMONICS + 0.5) * centre),
         caption=f"1× of {part.component} is {first.detail}.{limited}",
         marks=[first, *(each for each in overtones if each.x < view.analyser.top)],
     )

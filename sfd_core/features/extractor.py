@@ -13,7 +13,7 @@ from sfd_core.data.measurement import Measurement
 from sfd_core.data.quality import SignalSpec
 from sfd_core.drivetrain.drivetrain import Drivetrain
 from sfd_core.errors import RecordingError
-from sfd_core.features.families import bearings, gears, lines, overall, rotating, spectra
+from sfd_core.features.families import bearings, gears, lines, overall, rotating, spectra, strikes
 from sfd_core.features.interference import without_hum, without_knock
 from sfd_core.features.levels import Band, recorded_levels, velocity_band
 from sfd_core.features.schema import SPEED_SOURCES, WINDOW_FACTS, Feature, Features, Schema
@@ -32,6 +32,7 @@ FAMILIES: dict[str, Family] = {
     "envelope bands": spectra.envelopes,
     "gear averages": gears.gear_averages,
     "rotating": rotating.rotating_parts,
+    "strikes": strikes.tooth_strikes,
     "bearings": bearings.bearing_impacts,
     "lines": lines.named_lines,
     "overall": overall.overall_levels,

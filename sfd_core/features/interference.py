@@ -12,10 +12,10 @@ _BLOCK, _RINGING = 0.005, 0.05  # seconds; the longest that a housing rings afte
 # moment: as recorded, whitened, or without lines. The last leaves little of regular impacts.
 _ALONE = 3.0, 3.0, 10.0
 _SHORTEST = 0.5  # seconds, in which damage on any usual shaft has come round again
-_MAINS_HZ, _MAINS_DRIFT = (50, 60), 0.004
+_MAINS_HZ, MAINS_DRIFT = (50, 60), 0.004
 _MAINS_HARMONICS = np.array([1, 2, 3, 5, 7])
 _HUM = 20.0  # times the median power within a fifth of the mains frequency
-_NEAR = 1 + _MAINS_DRIFT * np.linspace(-1, 1, 21)
+_NEAR = 1 + MAINS_DRIFT * np.linspace(-1, 1, 21)
 
 
 def without_knock(signal: Signal, sample_rate: float) -> Signal:
@@ -97,7 +97,7 @@ def _stands_out(signal: Signal, frequency: float) -> bool:
     first = int(0.8 * centre)
     bins = signal.spectrum[:, first - 1 : math.ceil(1.2 * centre) + 2]
     power = power_of(2 * bins[:, 1:-1] - bins[:, :-2] - bins[:, 2:])  # as under a Hann window
-    low, high = (round(centre * share) - first for share in (1 - _MAINS_DRIFT, 1 + _MAINS_DRIFT))
+    low, high = (round(centre * share) - first for share in (1 - MAINS_DRIFT, 1 + MAINS_DRIFT))
     return bool((power[:, low : high + 1].max(axis=1) > _HUM * np.median(power, axis=-1)).any())
 
 

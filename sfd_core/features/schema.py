@@ -10,12 +10,14 @@ import numpy as np
 
 Indicator = Literal[
     "crest",
+    "strikes",
     "residual entropy",
     "modulation",
     "mesh fundamental",
     "mesh overtones",
     "tooth scatter",
     "line",
+    "overtones",
     "impacts",
 ]
 """The kinds of feature that kinematics ties to one part, and that damage to it can only raise."""

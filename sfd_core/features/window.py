@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Literal
 
 import numpy as np
+from scipy import fft
 
 from sfd_core.drivetrain.drivetrain import Drivetrain
 from sfd_core.features.creep import with_creep
@@ -14,7 +15,9 @@ from sfd_core.features.orders import OrderSpectrum
 from sfd_core.features.schema import Kind
 from sfd_core.features.signal import Signal, power_of
 from sfd_core.features.speed.angle import ShaftAngle
+from sfd_core.features.whitened import Whitened, safe_floor
 
+_RESONANCES_MOVE = 0.02  # in orders, once the speed sweeps by this share
 _STEADY = 0.004  # a speed that varies by less than this share smears no line across a band
 
 
@@ -80,6 +83,17 @@ class Window:
         """The spectrum after angular resampling. It needs the angle."""
         assert self.angle
         return OrderSpectrum.of(self.signal.samples, self.angle)
+
+    @cached_property
+    def whitened(self) -> Whitened:
+        """Of the signal as it would be at a steady speed."""
+        if not self.angle:
+            return Whitened.of(self.spectrum)
+        if self.angle.sweep < _RESONANCES_MOVE:
+            return Whitened.of(self.orders.steady)
+        # Resonances stand still in frequency and not in order, so they are taken out first.
+        flat = fft.irfft(self.spectrum * safe_floor(power_of(self.spectrum)) ** -0.5)
+        return Whitened.of(OrderSpectrum.of(flat, self.angle).steady)
 
     @cached_property
     def running(self) -> Drivetrain:

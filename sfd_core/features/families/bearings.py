@@ -1,25 +1,21 @@
 """Envelope analysis: at which orders do impacts repeat that no shaft or gear explains?"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy import fft
 
-from sfd_core.drivetrain.parts import BEARING_DAMAGE
-from sfd_core.features.bands import band_envelopes
-from sfd_core.features.floor import FLOOR_BLOCKS, floor_of
-from sfd_core.features.orders import OrderSpectrum
+from sfd_core.drivetrain.parts import BEARING_DAMAGE, Part
+from sfd_core.features.floor import floor_of
 from sfd_core.features.schema import Kind
-from sfd_core.features.signal import TOP, fade, power_of
+from sfd_core.features.signal import fade, power_of
 from sfd_core.features.speed.angle import COMMON_SHAFT_HZ
 from sfd_core.features.window import Curve, Window, needs, point_names
 from sfd_core.jit import kernel
 
-# Which resonance a bearing rings is not known, so every band is tried.
-_BANDS = [(TOP / 56, TOP / 7), *((TOP * i / 7, TOP * (i + 2) / 7) for i in range(6))]
 _HARMONICS = 3
 _LINE = 2.2  # three bins that average more than this times the floor hold a line
 _KNOCK = 12.0  # times the mean envelope; louder impacts count no more, so that one cannot rule
@@ -28,7 +24,8 @@ _UNMEASURED = 0.04  # added to it where the speed is only stated
 _SHAFT_LINE = 0.75  # half the width of a line in the envelope spectrum, in cycles a window
 _ORDERS_SEARCHED = 1.6, 16.0  # of a shaft; the BPFO and BPFI of nearly all bearings lie between
 _SEARCH_STEP = 1.02
-_RESONANCES_MOVE = 0.02  # in orders, once the speed sweeps by this share
+_CLEARER = 1.6  # 2 dB, by which the same impacts must stand out more at another sensor
+_OWN, _AROUND = np.ones(1), np.geomspace(0.7, 1.4, 15)  # shares of a part's order
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,20 +37,20 @@ class EnvelopeSpectra:
     step: float
     """Orders from one bin to the next."""
     slip: float
+    channels: int
 
     @classmethod
     def of(cls, window: Window, highest_order: float) -> Self:
         angle = window.angle
-        spectrum = _without_lines(_steady_spectrum(window))
-        bins = spectrum.shape[-1] - 1
+        bins = window.whitened.spectrum.shape[-1] - 1
         turns = (
             window.orders.bins_an_order
             if angle
             else 2 * bins * COMMON_SHAFT_HZ / window.sample_rate
         )
         kept, step = int(2 * highest_order * turns) + 32, 0.5 / turns
-        bands = [(low * bins, high * bins) for low, high in _BANDS]
-        envelopes = band_envelopes(spectrum, bands, density=1, least=kept, even=True)
+        # Without the gears' lines. A bearing's impacts slip, and so remain.
+        envelopes = window.whitened.envelopes(_LINE, least=kept)
         rows = envelopes.reshape(-1, size := envelopes.shape[-1])
         padded = _limited(rows)
         fade(padded[:, :size], 0.15)
@@ -69,7 +66,18 @@ class EnvelopeSpectra:
             if shaft * turns > 4 * _SHAFT_LINE:  # or its lines would cover most of the spectrum
                 off = np.abs(orders - shaft * np.rint(orders / shaft))
                 level[off * turns < _SHAFT_LINE] = np.log(2)
-        return cls(level, step, _SLIP + (0 if angle and angle.is_measured else _UNMEASURED))
+        return cls(
+            level,
+            step,
+            _SLIP + (0 if angle and angle.is_measured else _UNMEASURED),
+            len(window.vibration),
+        )
+
+    def at(self, channel: int | None) -> Self:
+        """Of one channel, or of all."""
+        if channel is None:
+            return self
+        return replace(self, level=self.level[:, channel :: self.channels], channels=1)
 
     def repetition(self, orders: np.ndarray, modulation: float = 0) -> np.ndarray:
         """For each of these sorted orders, its harmonics' power over the floor, in the best band.
@@ -109,8 +117,7 @@ def bearing_impacts(window: Window) -> Iterator[Curve]:
     top = max([highest * fastest, *(part.order for part in parts)])
     spectra = EnvelopeSpectra.of(window, 1.1 * _HARMONICS * top + fastest)
     for part in parts if window.angle else ():
-        ratio = spectra.repetition(np.array([part.order]), part.modulation)
-        point = f"order {part.order:.3g}"
+        ratio, point = _impacts(part, parts, spectra), f"order {part.order:.3g}"
         yield Curve(f"{part.name}, impacts", [point], ratio, False, kind="impacts", part=part.name)
 
     searches = [("repeated impacts", lowest * slowest, highest * fastest, 0.0)]
@@ -126,29 +133,21 @@ def bearing_impacts(window: Window) -> Iterator[Curve]:
         yield Curve(title, point_names(*axis), spectra.repetition(orders, swell), False, axis, kind)
 
 
-def _steady_spectrum(window: Window) -> np.ndarray:
-    if not window.angle:
-        return window.spectrum
-    if window.angle.sweep < _RESONANCES_MOVE:
-        return window.orders.steady
-    # Resonances stand still in frequency and not in order, so they are taken out first.
-    flat = fft.irfft(window.spectrum * _floor(power_of(window.spectrum)) ** -0.5)
-    return OrderSpectrum.of(flat, window.angle).steady
+def _impacts(part: Part, parts: list[Part], spectra: EnvelopeSpectra) -> np.ndarray:
+    """Every sensor hears a bearing, so of two like ones only that by the clearer sensor counts."""
 
+    def heard(each: Part, shares: np.ndarray = _OWN) -> np.ndarray:
+        return spectra.at(each.channel).repetition(each.order * shares, each.modulation)
 
-def _floor(power: np.ndarray) -> np.ndarray:
-    """Never so low that rounding noise would be whitened up to the level of the signal."""
-    floor = floor_of(power, power.shape[-1] // FLOOR_BLOCKS)
-    return floor + (1e-9 * floor.max() + 1e-36)
-
-
-def _without_lines(spectrum: np.ndarray) -> np.ndarray:
-    """A flat order spectrum without the gears' lines. A bearing's impacts slip, and so remain."""
-    power = power_of(spectrum)
-    floor, nearby = _floor(power), power.copy()
-    nearby[:, 1:] += power[:, :-1]
-    nearby[:, :-1] += power[:, 1:]
-    return spectrum * (np.sqrt(floor) / np.maximum(nearby / (3 * _LINE), floor))
+    twins = [
+        other
+        for other in parts
+        if other.is_heard_apart_from(part) and replace(other, channel=None).sounds_like(part)
+    ]
+    own = heard(part)
+    if any(heard(twin) > _CLEARER * own for twin in twins):
+        return np.minimum(own, np.median(heard(part, _AROUND)))
+    return own
 
 
 @kernel

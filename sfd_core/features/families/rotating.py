@@ -43,22 +43,26 @@ class Average:
     between: np.ndarray
     """Halfway between them: the odd turns less the even ones, so what does not repeat."""
     floor: np.ndarray
-    teeth: tuple[float, ...]
-    """How many engage in one period, for every gear whose bad tooth would strike once in it."""
+    teeth: tuple[int, ...]
+    """Of every gear that turns once in the period."""
+    in_residual: np.ndarray
 
     @classmethod
     def of(cls, window: Window, order: float) -> Self:
         gears = window.running.of_damage("tooth")
-        teeth = tuple(gear.engagements for gear in gears if math.isclose(gear.order, order))
-        count = max(int(TOP * window.orders.nyquist / order), int(max(teeth)) + 8) if teeth else 3
+        own = [gear for gear in gears if math.isclose(gear.order, order)]
+        fewest = int(max((gear.engagements for gear in own), default=0)) + 8
+        count = max(int(TOP * window.orders.nyquist / order), fewest) if own else 3
         halves = window.orders.harmonics(order / 2, 2 * count)
         floor = window.orders.floor_at(order * np.arange(count))
-        return cls(halves[:, ::2], halves[:, 1::2], floor, teeth)
+        teeth = tuple(gear.teeth for gear in own if gear.strikes == 1)
+        in_residual = _in_residual(np.arange(count), order, own, gears, window.orders.turns)
+        return cls(halves[:, ::2], halves[:, 1::2], floor, teeth, in_residual)
 
     @cached_property
     def residual(self) -> np.ndarray:
         """Without the mesh harmonics and their nearest sidebands, which every gear has."""
-        return self.lines * self._in_residual
+        return self.lines * self.in_residual
 
     @cached_property
     def impacts(self) -> np.ndarray:
@@ -76,7 +80,7 @@ class Average:
     def sidebands(self) -> dict[int, np.ndarray]:
         """For each gear, the power (offsets, sides, channels, harmonics) beside its mesh lines."""
         lines, found = power_of(self.lines), {}
-        for teeth in (int(each) for each in self.teeth if each.is_integer()):
+        for teeth in self.teeth:
             count = min(max((lines.shape[-1] - 8) // teeth, 1), _MESH_HARMONICS)
             at = teeth * np.arange(1, count + 1) + np.outer(_OFFSETS, [-1, 1])[..., None]
             power = lines[:, at]
@@ -86,15 +90,9 @@ class Average:
         return found
 
     @cached_property
-    def _in_residual(self) -> np.ndarray:
-        harmonic = np.arange(self.lines.shape[-1])
-        away = [(harmonic + (near := np.clip(z // 5, 0.5, 2))) % z > 2 * near for z in self.teeth]
-        return np.logical_and.reduce(away)
-
-    @cached_property
     def _whitening(self) -> np.ndarray:
         """Against the noise floor, so that no resonance drowns a faint click elsewhere."""
-        return self._in_residual / np.sqrt(self.floor)
+        return self.in_residual / np.sqrt(self.floor)
 
     @cached_property
     def _whitened_residual(self) -> np.ndarray:
@@ -103,6 +101,26 @@ class Average:
         heights = np.abs(lines)
         highest = 2 * np.quantile(heights, 0.95, axis=-1, keepdims=True) + 1e-30
         return lines * (highest / np.maximum(heights, highest))
+
+
+def _in_residual(
+    harmonics: np.ndarray, order: float, own: list[Part], gears: list[Part], turns: float
+) -> np.ndarray:
+    """Marks the harmonics that are the own gears' alone, and that a sound gear hardly has."""
+
+    def apart(spacing: float, reach: float) -> np.ndarray:
+        return (harmonics + reach) % spacing > 2 * reach
+
+    kept = [np.ones(len(harmonics), bool)]
+    for gear in own:
+        assert gear.mesh
+        runout = min(2, gear.teeth // 5) / gear.strikes
+        kept.append(apart(gear.engagements, max(runout, gear.mesh.reach / order, 0.25)))
+    # Planets fit only between certain tooth counts, which often put one gear's lines on another's.
+    for gear in gears:
+        if gear.shaft.carrier is not None and gear.order > 1.01 * order:
+            kept.append(apart(gear.order / order, min(1 / (turns * order), 0.1)))
+    return np.logical_and.reduce(kept)
 
 
 @needs("speed")
@@ -183,12 +201,8 @@ def _shaft(part: Part, shaft: Average) -> Iterator[Curve]:
     harmonic = round(part.order / part.shaft.order)
     power = power_of(shaft.lines[:, harmonic, None]) + 1e-36
     yield _level(part, "line", "shaft line", [f"{harmonic}×"], power)
-    if harmonic == 2 and shaft.sidebands:  # a skewed gear is loaded unevenly twice a turn
-        ratio = _mean(
-            np.hstack(
-                [_second_sidebands(shaft.sidebands[int(z)]) for z in shaft.teeth if z.is_integer()]
-            )
-        )
+    if harmonic == 2 and shaft.teeth:  # a skewed gear is loaded unevenly twice a turn
+        ratio = _mean(np.hstack([_second_sidebands(shaft.sidebands[z]) for z in shaft.teeth]))
         yield _ratio(part, "modulation", "second sidebands", ["against the far sidebands"], ratio)
 
 

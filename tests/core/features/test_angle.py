@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from sfd_core.data.measurement import Stretch
 from sfd_core.data.machine_keys import Tacho
+from sfd_core.data.measurement import Stretch
 from sfd_core.drivetrain.drivetrain import Drivetrain
 from sfd_core.drivetrain.parts import Mesh
 from sfd_core.drivetrain.stages import Gears
