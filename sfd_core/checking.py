@@ -9,6 +9,7 @@ from sfd_core.data.dataset.check import problems_of_files
 from sfd_core.data.dataset.survey import survey
 from sfd_core.data.dataset.table import Dataset
 from sfd_core.data.problem import Problem
+from sfd_core.drawing.check import problems_of_drawing
 from sfd_core.errors import DatasetError
 
 
@@ -28,4 +29,8 @@ def find_problems(
 ) -> list[Problem]:
     """The problems of a data set, given its survey, errors first."""
     problems = problems_of_files(dataset, recordings)
-    return sorted(problems, key=lambda problem: problem.severity != "error")
+    usable = recordings[recordings["problem"] == ""]
+    labelled = usable[usable["faults"] != ""]
+    if len(usable):
+        problems += problems_of_drawing(dataset, usable if labelled.empty else labelled, cache)
+    return sorted(problems, key=lambda each: ("error", "warning", "note").index(each.severity))

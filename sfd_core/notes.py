@@ -13,8 +13,6 @@ from sfd_core.features.window import needs_of
 from sfd_core.labelling.labels import Label
 
 _FEW_UNITS = 5
-_STATED_ERROR = 1.08
-_NO_MESH = 3.0  # the mesh ambiguity of real gearboxes with right tooth counts stays below this
 
 
 def shortcomings(
@@ -56,29 +54,25 @@ def _of_the_labels(
     known = {squash(label.name) for label in labels}
     if lost := [f for f in extractor.spec.setup.fault_parts() if squash(f) not in known]:
         yield (
-            f"It cannot name {', '.join(lost)}: that needs a speed, the right gear_pairs, and "
+            f"It cannot name {', '.join(lost)}: that needs a speed, the right drawing, and "
             "recordings of at least two turns of the part's shaft."
         )
 
 
 def _of_the_machine(training: FeatureTable) -> Iterator[str]:
     extractor = training.extractor
-    stated, used = extractor.spec.setup.drivetrain.stages, extractor.drivetrain.watched
+    drivetrain = extractor.drivetrain
     if not extractor.speed:
         yield "Without rpm or a tachometer there are no order spectra or gear averages."
-    if not stated and not extractor.drivetrain.bearings:
+    if not (drivetrain.stages or drivetrain.bearings):
         yield (
-            "Without gear_pairs in dataset.toml there are no synchronous averages or sidebands, "
-            "which tell simultaneous gear faults apart best."
+            "Without gear_pairs or [[stages]] in dataset.toml there are no synchronous averages or "
+            "sidebands, which tell simultaneous gear faults apart best."
         )
-    elif extractor.speed and len(used) < len(stated):
+    links = enumerate(drivetrain.links, 1)
+    if extractor.speed and (slow := [n for n, link in links if link not in drivetrain.watched]):
         yield (
-            f"At the stated rpm the recordings are too short to average the gears from stage "
-            f"{len(used) + 1} on. Is it in turns a minute?"
+            "At the stated rpm the recordings are too short to average stage "
+            f"{' or '.join(map(str, slow))}. Is it in turns a minute?"
         )
-    columns = extractor.schema.columns("mesh ambiguity")
-    if len(columns) and np.median([w.values[0, columns] for w in training.windows]) > _NO_MESH:
-        yield "No gear mesh shows where rpm and gear_pairs put it. Check both."
-    off = np.array([each.typical_rpm for each in training.windows]) / training.recordings["rpm"]
-    if used and off.count() and abs(np.log(off.median())) > np.log(_STATED_ERROR):
-        yield f"It runs at {off.median():.2f} times the stated rpm. Check rpm and gear_pairs."
+    yield from training.doubts

@@ -22,6 +22,7 @@ from sfd_core.decision.scope import Scope
 from sfd_core.detectors.fitting import fit_inspector
 from sfd_core.detectors.inspector import Inspection
 from sfd_core.diagnoser import Diagnoser
+from sfd_core.drawing.check import problems_of_drawing
 from sfd_core.errors import DatasetError
 from sfd_core.features.examples import Examples
 from sfd_core.features.extractor import Extractor
@@ -89,6 +90,7 @@ def build_features(
     _require_every_class(labelled)
     training = labelled[labelled["split"] == "train"]
     _require_something_to_learn(training, settings)
+    doubts = () if settings.follows_papers else _doubts_of_drawing(dataset, training, cache)
     extractor = plan_extractor(
         dataset,
         training,
@@ -107,7 +109,7 @@ def build_features(
     table = extract_features(dataset, labelled, extractor, cache, progress)
     _require_every_class(table.surveyed)
     # Without a cache, those that chose the wavelet were computed twice.
-    return replace(table, computed=min(table.computed + computed, len(labelled)))
+    return replace(table, computed=min(table.computed + computed, len(labelled)), doubts=doubts)
 
 
 @threadpool_limits.wrap(1, "blas")  # or rounding, and so the model, would depend on the cores
@@ -195,6 +197,17 @@ def tune_thresholds(diagnoser: Diagnoser, validation: FeatureTable) -> Diagnoser
         notes=(*model.notes, *undetectable(model.faults, truth[:, 1:], named[:, 0])),
         cross_validation=CrossValidation.of(named, truth, np.array([each.unit for each in held])),
     )
+
+
+def _doubts_of_drawing(
+    dataset: Dataset, training: pd.DataFrame, cache: Cache | None
+) -> tuple[str, ...]:
+    """Raises DatasetError if it is clearly wrong, since that would blind the model."""
+    usable = training[training["problem"] == ""]
+    problems = problems_of_drawing(dataset, usable, cache) if len(usable) else []
+    if errors := [str(each) for each in problems if each.severity == "error"]:
+        raise DatasetError(" ".join(errors))
+    return tuple(map(str, problems))
 
 
 def _stated_parts(extractor: Extractor, recorded: tuple[str, ...]) -> dict[str, str]:

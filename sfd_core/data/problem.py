@@ -8,9 +8,12 @@ from sfd_core.data.decoding import printable
 
 @dataclass(frozen=True)
 class Problem:
-    """Training must not go on after an error. `file` is "" for the data set as a whole."""
+    """Training must not go on after an error, and a note calls for nothing to be mended.
 
-    severity: Literal["error", "warning"]
+    `file` is "" for the data set as a whole.
+    """
+
+    severity: Literal["error", "warning", "note"]
     file: str
     message: str
     fix: str

@@ -89,6 +89,10 @@ class Drivetrain:
         named = {part.component.casefold(): part for part in self.of_damage("level")}
         return named | {f"{part.component}.mesh": part for part in self.of_damage("wear")}
 
+    @cached_property
+    def has_belts(self) -> bool:
+        return any(link.output.section for link in self.links)
+
     def of_damage(self, *kinds: str) -> list[Part]:
         return [part for part in self.parts.values() if part.damage in kinds]
 

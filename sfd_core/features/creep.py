@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from sfd_core.drivetrain.drivetrain import Drivetrain
-from sfd_core.features.orders import OrderSpectrum
-from sfd_core.features.signal import TOP
+from sfd_core.features.orders import LineHeights
 
 CREEP = 0.04
 """The share by which a belt, and what it drives, may run off the drawing."""
@@ -15,11 +14,9 @@ _CLEAR_LINE = 3.5  # in the log, so 15 dB over the floor; a louder line may as w
 _STEPS_A_BIN = 4
 
 
-def with_creep(drivetrain: Drivetrain, spectrum: OrderSpectrum) -> Drivetrain:
+def with_creep(drivetrain: Drivetrain, spectrum: LineHeights) -> Drivetrain:
     """Each section between belts at the pace that its own lines show, if they clearly show one."""
     sections = {shaft.section for shaft in drivetrain.shafts.values()}
-    if len(sections) == 1:
-        return drivetrain
     paces = ((each, _pace(_lines(drivetrain, each), spectrum)) for each in sections)
     return replace(drivetrain, paces=tuple(paces))
 
@@ -33,11 +30,11 @@ def _lines(drivetrain: Drivetrain, section: int) -> np.ndarray:
     return np.unique(np.concatenate(lines).round(9))
 
 
-def _pace(lines: np.ndarray, spectrum: OrderSpectrum) -> float:
-    lines = lines[lines < TOP * spectrum.nyquist]
+def _pace(lines: np.ndarray, spectrum: LineHeights) -> float:
+    lines = lines[lines < spectrum.top]
     steps = int(CREEP * lines.max(initial=0) * spectrum.bins_an_order * _STEPS_A_BIN) + 1
     paces = 1 + CREEP * np.arange(-steps, steps + 1) / steps
-    heights = spectrum.heights(np.outer(paces, lines))
+    heights = spectrum.at(np.outer(paces, lines))
     evidence = np.minimum(heights, _CLEAR_LINE).sum(axis=1)
     if evidence.max() < evidence[steps] + _CLEAR_LINE:
         return 1.0

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import fft
@@ -11,13 +11,33 @@ from sfd_core.drivetrain.parts import Mesh
 from sfd_core.features.bands import band_sums
 from sfd_core.features.floor import FLOOR_BLOCKS, floor_of
 from sfd_core.features.resampling import resample
-from sfd_core.features.signal import FADE, fade, fast_length, hann, power_of, spectrum_scale
+from sfd_core.features.signal import FADE, TOP, fade, fast_length, hann, power_of, spectrum_scale
 from sfd_core.features.speed.angle import ShaftAngle
 
 _SHORTEST = 256  # samples, as in the shortest window; an angle may cover less than all of it
 LINE_REACH = 2.0
 """How far a line reaches to either side under the Hann window, in cycles a window."""
 _HANN_WIDTH = 1.5  # cycles a window, over which a line's power spreads
+
+
+class LineHeights(NamedTuple):
+    """How far each bin of an order spectrum stands over the floor: log(1 + their ratio)."""
+
+    level: np.ndarray
+    bins_an_order: float
+    turns: float
+
+    @property
+    def top(self) -> float:
+        """The highest order in use."""
+        return TOP * (len(self.level) - 1) / self.bins_an_order
+
+    def at(self, orders: np.ndarray) -> np.ndarray:
+        return self.level.take(np.rint(orders * self.bins_an_order).astype(np.intp), mode="clip")
+
+    def scaled(self, factor: float) -> LineHeights:
+        """As if the shaft had made this many times the turns."""
+        return LineHeights(self.level, factor * self.bins_an_order, factor * self.turns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,14 +94,10 @@ class OrderSpectrum:
         power = self.power_between(centres - reach, centres + reach)
         return power + self.floor_at(centres)
 
-    def heights(self, orders: np.ndarray) -> np.ndarray:
-        """By how far the spectrum stands over its floor at these orders: log(1 + their ratio)."""
-        bins = np.rint(orders * self.bins_an_order).astype(np.intp)
-        return self._heights.take(bins, mode="clip")
-
     @cached_property
-    def _heights(self) -> np.ndarray:
-        return np.log1p((self._power / (self._floor + np.finfo(np.float32).tiny)).mean(axis=0))
+    def heights(self) -> LineHeights:
+        ratio = self._power / (self._floor + np.finfo(np.float32).tiny)
+        return LineHeights(np.log1p(ratio.mean(axis=0)), self.bins_an_order, self.turns)
 
     def floor_at(self, orders: np.ndarray) -> np.ndarray:
         bins = (orders * self.bins_an_order).astype(np.intp)

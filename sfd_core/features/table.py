@@ -59,6 +59,8 @@ class FeatureTable:
     rejected: pd.DataFrame
     computed: int
     """How many of the recordings were not in the cache."""
+    doubts: tuple[str, ...] = ()
+    """What the training recordings could not confirm of the drawing."""
 
     def __len__(self) -> int:
         return len(self.recordings)
@@ -118,6 +120,7 @@ class FeatureTable:
             "extractor": to_json(self.extractor),
             "rejected": self.rejected.to_parquet(index=False),
             "computed": str(self.computed),
+            "doubts": json.dumps(self.doubts),
         }
         table = table.append_column("_features", values).replace_schema_metadata(about)
         with write_atomically(path) as draft:
@@ -143,6 +146,7 @@ class FeatureTable:
             [extractor.unpack(each) for each in packed],
             pd.read_parquet(io.BytesIO(about[b"rejected"])),
             int(about[b"computed"]),
+            tuple(json.loads(about.get(b"doubts", "[]"))),
         )
 
 

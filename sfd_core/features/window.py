@@ -98,7 +98,9 @@ class Window:
     @cached_property
     def running(self) -> Drivetrain:
         """The drivetrain with the ratios that its belts have now."""
-        return with_creep(self.drivetrain, self.orders) if self.angle else self.drivetrain
+        if self.angle and self.drivetrain.has_belts:
+            return with_creep(self.drivetrain, self.orders.heights)
+        return self.drivetrain
 
     def hertz(self, low: float, high: float) -> str:
         """The name of the band between two shares of the Nyquist frequency."""

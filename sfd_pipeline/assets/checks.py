@@ -33,12 +33,12 @@ _QUALITY = dg.AssetCheckSpec(
 @dg.multi_asset_check(specs=[_QUALITY])  # which, unlike asset_check, may yield and then raise
 def data_quality(reader: dg.ResourceParam[DatasetReader]) -> Iterator[dg.AssetCheckResult]:
     problems = reader.problems
-    errors = sum(problem.severity == "error" for problem in problems)
+    errors, warnings = (sum(p.severity == s for p in problems) for s in ("error", "warning"))
     yield dg.AssetCheckResult(
-        passed=not problems,
+        passed=not (errors or warnings),
         severity=_ERROR if errors else _WARN,
         # Dagster reads a description as Markdown, so users' text is in the table only.
-        description=f"Errors: {errors}. Warnings: {len(problems) - errors}.",
+        description=f"Errors: {errors}. Warnings: {warnings}.",
         metadata={"problems": table(pd.DataFrame(problems))} if problems else {},
     )
     if errors:  # Dagster would stop the run without saying why

@@ -40,7 +40,7 @@ def command(args: Namespace) -> int:
     speeds = speeds_to_show(recordings["rpm"])
     tree = diagram(drivetrain, speeds, tacho.shaft if tacho else None)
     errors = sum(problem.severity == "error" for problem in problems)
-    warnings = len(problems) - errors
+    warnings = sum(problem.severity == "warning" for problem in problems)
     if args.json:
         counts = {"errors": errors, "warnings": warnings, "problems": [*map(asdict, problems)]}
         machine = {"machine": _machine(drivetrain, speeds) | {"diagram": tree}} if tree else {}
@@ -58,7 +58,11 @@ def command(args: Namespace) -> int:
             _say_under("parts", _table_of_parts(drivetrain, speeds))
         for problem in problems:
             say(f"{problem.severity:8}{problem}")
-        say(f"Errors: {errors}. Warnings: {warnings}." if problems else "No problems found.")
+        say(
+            f"Errors: {errors}. Warnings: {warnings}."
+            if errors + warnings
+            else "No problems found."
+        )
     return 1 if errors else 0
 
 

@@ -23,6 +23,7 @@ _WIDEST_JUMP, _JUMP_COST = 40, 2e-4  # in steps of 1/400 of a tooth, against a m
 # Two lines that are this many orders apart beat as slowly as a speed changes.
 _COINCIDES, _BEATS = 0.01, 0.7
 _CLEAR_LINE = 3.5  # in the log, so 15 dB over the floor; a louder line may as well be hum
+_MOST_BLOCKS = 600  # in a window; the time that the splines take grows with the cube of it
 _SPEED_STEP = 1.5e-3  # half the width that a wandering speed gives a harmonic
 _SHIFTS = np.linspace(-0.25, 0.25, 201)  # in teeth, from one turn to the next
 _SHIFTED = (
@@ -134,7 +135,7 @@ def _clear_of_other_meshes(lines: np.ndarray, others: list[float]) -> np.ndarray
 def _phase_lead(harmonics: np.ndarray, block: int) -> np.ndarray:
     """By how many teeth the mesh runs ahead of a steady speed, from (channels, teeth, k)."""
     channels, teeth, count = harmonics.shape
-    block = min(block, teeth // 2)
+    block = min(block * math.ceil(teeth / block / _MOST_BLOCKS), teeth // 2)
     # A first estimate adds up the phase steps from each turn to the next.
     blocks = harmonics[:, : teeth // block * block].reshape(channels, -1, block, count).mean(axis=2)
     cross = (blocks[:, 1:] * blocks[:, :-1].conj()).sum(axis=0)

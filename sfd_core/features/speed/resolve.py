@@ -24,7 +24,7 @@ from sfd_core.features.speed.tachometer import angle_from_tacho, smoothed
 from sfd_core.storage.codec import stored
 
 STATED_ERROR = 1.06  # by which factor a stated speed may be off, as with a motor's slip
-_MESH_REACH = 1.02  # how much farther a described mesh is followed
+TRACKED_WITHIN = STATED_ERROR * 1.02  # a described mesh is followed a little farther
 _LOCKED = 10.0  # a mesh this clear at a steady speed needs no search for a sweep, which blurs it
 _CLEARER = 1.5  # how much clearer the harmonics must be along a sweep than at a steady speed
 
@@ -65,7 +65,7 @@ class SpeedPlan:
         ]
         if audible or slow * n > FEWEST_ENGAGEMENTS:
             # Harmonics may be those of any shaft or belt, so they only refine the stated speed.
-            margin = STATED_ERROR * _MESH_REACH if audible else 1 / (2 - STATED_ERROR)
+            margin = TRACKED_WITHIN if audible else 1 / (2 - STATED_ERROR)
             angle = self._from_vibration(signal, (*audible,), slow / margin, fast * margin)
             if audible or angle.clarity > CLEAR_HARMONICS:
                 return angle

@@ -1,0 +1,1 @@
+"""Whether dataset.toml describes the machine that was recorded."""

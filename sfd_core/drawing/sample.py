@@ -1,0 +1,126 @@
+"""A few recordings, and their order spectra as one drawing or another would have them.
+
+Another drawing only stretches the axis of orders, so the speed is not tracked again for each.
+"""
+
+import math
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from sfd_core.data.dataset.table import Dataset
+from sfd_core.data.labels.names import NORMAL
+from sfd_core.data.measurement import Stretch
+from sfd_core.data.quality import SignalSpec, prepare
+from sfd_core.drawing.corrections import Drawing
+from sfd_core.errors import RecordingError
+from sfd_core.features.orders import LineHeights, OrderSpectrum
+from sfd_core.features.signal import Signal
+from sfd_core.features.speed.resolve import TRACKED_WITHIN, SpeedPlan
+from sfd_core.features.speed.tachometer import angle_from_tacho
+
+_RECORDINGS = 7
+_SECONDS, _MOST_SAMPLES = 8, 2**18
+_FAR_OFF = 2.5  # the factor to either side of a stated speed within which the meshes are sought
+_HARMONICS = 6
+
+
+class View(NamedTuple):
+    """One recording, if its input shaft turned at this speed."""
+
+    heights: LineHeights
+    too_fast: float
+    """That speed over the stated one; NaN if none is stated."""
+
+    def scaled(self, factor: float) -> View:
+        return View(self.heights.scaled(factor), self.too_fast * factor)
+
+
+def choose(rows: pd.DataFrame) -> pd.DataFrame:
+    """Healthy ones first, and by their content, so that new files seldom change the choice."""
+    ranked = rows.assign(faulty=rows["faults"] != NORMAL).sort_values(["faulty", "signal_id"])
+    return ranked.drop_duplicates("signal_id").head(_RECORDINGS)
+
+
+class Sample:
+    def __init__(
+        self, dataset: Dataset, rows: pd.DataFrame, spec: SignalSpec, speed: SpeedPlan
+    ) -> None:
+        part, tacho = (
+            slice(min(round(_SECONDS * spec.sample_rate), _MOST_SAMPLES)),
+            spec.setup.tacho,
+        )
+        stretches = []
+        for row in rows.itertuples():
+            with suppress(RecordingError):
+                stretches.append(prepare(dataset.read(row), spec).cut(part))
+        timed = [
+            each
+            for each in stretches
+            if tacho and each.tacho is not None
+            if angle_from_tacho(each.tacho, tacho.pulses_per_rev)
+        ]
+        self.is_timed = 2 * len(timed) > len(stretches)
+        self.drawing = Drawing(spec.setup.drivetrain, tacho if self.is_timed else None)
+        self.states_speeds = any(each.stated_rpm for each in stretches)
+        self.has_lost_a_mesh = False
+        """Once that is known, the meshes are also sought far from the stated speeds."""
+        self._speed, self._stretches = speed, timed if self.is_timed else stretches
+        self._known: dict[tuple[float, float], list[View | None]] = {}
+
+    def views(self, drawing: Drawing) -> list[View]:
+        """Of the recordings whose speed it can account for; none unless that is most of them."""
+        found = self._tracked(drawing.speed_factor)
+        if self.is_timed:
+            scale = self.drawing.pulses_a_turn / drawing.pulses_a_turn
+            found = [each and each.scaled(scale) for each in found]
+        elif drawing != self.drawing:
+            both = zip(
+                found, self._tracked(1, _FAR_OFF if self.has_lost_a_mesh else 1), strict=True
+            )
+            found = [self._best(drawing, [view for view in each if view]) for each in both]
+        views = [each for each in found if each]
+        return views if 2 * len(views) > len(found) else []
+
+    def search(self) -> float:
+        """The speed at which the meshes are clearest, over the stated one."""
+        return too_fast([each for each in self._tracked(1, _FAR_OFF) if each])
+
+    def _best(self, drawing: Drawing, tracked: list[View]) -> View | None:
+        """The tracker has followed some mesh, and in this drawing it may be any other."""
+        meshes = drawing.drivetrain.meshes
+        scales = {one.order / two.order for one in self.drawing.drivetrain.meshes for two in meshes}
+        views = [view.scaled(scale) for view in tracked for scale in sorted(scales)]
+        views = [view._replace(too_fast=view.too_fast / drawing.speed_factor) for view in views]
+        lines = np.concatenate([mesh.lines(_HARMONICS).ravel() for mesh in meshes])
+        near = [v for v in views if not abs(math.log(v.too_fast)) > math.log(TRACKED_WITHIN)]
+        return max(near, key=lambda view: view.heights.at(lines).sum(), default=None)
+
+    def _tracked(self, factor: float, reach: float = 1) -> list[View | None]:
+        """By the given drawing, within `reach` of this multiple of each stated speed."""
+        if (factor, reach) not in self._known:
+            self._known[factor, reach] = [self._track(s, factor, reach) for s in self._stretches]
+        return self._known[factor, reach]
+
+    def _track(self, stretch: Stretch, factor: float, reach: float) -> View | None:
+        stated, signal = stretch.stated_rpm, Signal(stretch.vibration)
+        speed = self._speed
+        if stated:
+            speed = SpeedPlan((factor * stated / reach, factor * stated * reach))
+        with suppress(RecordingError):
+            unstated = replace(stretch, stated_rpm=None)
+            angle = speed.resolve(unstated, signal, self.drawing.tacho, self.drawing.drivetrain)
+            if angle.is_measured:
+                rpm = 60 * stretch.sample_rate * angle.turns_per_sample
+                heights = OrderSpectrum.of(signal.samples, angle).heights
+                return View(heights, rpm / (stated or math.nan))
+        return None
+
+
+def too_fast(views: list[View]) -> float:
+    """The median of those that state a speed; NaN if there is none."""
+    known = [view.too_fast for view in views if view.too_fast > 0]
+    return float(np.median(known)) if known else math.nan
