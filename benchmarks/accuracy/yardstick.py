@@ -13,6 +13,7 @@ import numpy as np
 from scipy.stats import spearmanr
 
 from benchmarks.accuracy.data import CACHE, SHARED
+from benchmarks.accuracy.layouts import designs
 from benchmarks.peers import WORK
 from sfd_core import Diagnoser, preset, train
 from sfd_core.training import fit_models, tune_thresholds
@@ -27,15 +28,15 @@ def tool(name: str = "yardstick") -> ModuleType:
 
 
 def _tests() -> dict[str, Callable[[], list]]:
-    """Without those of what sfd cannot do: judge with no model, or describe these transmissions."""
-    beyond = "no-baseline", *tool("make_transmission").DESIGNS
-    return {name: test for name, test in tool().TESTS.items() if not any(b in name for b in beyond)}
+    """Without those that judge with no model, which sfd cannot do."""
+    return {name: test for name, test in tool().TESTS.items() if "no-baseline" not in name}
 
 
 def figure(name: str, scores: dict[str, float]) -> str:
     if "assembly" in name:
         return f"F {scores['F']:.2f}"
-    kinds = ("healthy", "single", "compound") if "drivetrain" in name else ("exact",)
+    simulated = "drivetrain", *tool("make_transmission").DESIGNS
+    kinds = ("healthy", "single", "compound") if any(s in name for s in simulated) else ("exact",)
     if name.endswith(("only-phm", "only-gearbox")):  # their faults cannot be named untaught
         return f"released {scores['released']:.2f}, held {scores['held']:.2f}"
     return " / ".join(f"{scores[kind]:.2f}" for kind in kinds)
@@ -90,6 +91,18 @@ def healthy() -> Iterator[tuple]:
             yield f"`{name}`", figure(name, scores), scores["escapes"]
     for measure, share in yardstick.lives(yardstick.DATA / "femto").items():
         yield f"`femto-lives`: {measure}", share, ""
+
+
+def layouts() -> Iterator[tuple]:
+    """Further transmissions, from the yardstick's simulator."""
+    yardstick = tool()
+    yield "layout", "result", "escapes", "healthy units only", "escapes"
+    for name, (title, design) in designs(tool("make_transmission")).items():
+        test, row = yardstick.transmission(name, design), [title]
+        for each in test, yardstick.healthy_only(test):
+            scores = yardstick.score([each], partial(yardstick.product, bare=False))
+            row += figure("drivetrain", scores), scores["escapes"]
+        yield tuple(row)
 
 
 def few() -> Iterator[tuple]:

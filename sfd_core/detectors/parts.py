@@ -17,6 +17,7 @@ from sfd_core.storage.codec import stored
 
 IMPACTS = Prior(6.0, 1.2, 0.5)
 _TOOTH = Prior(6.0, 1.0, 0.8)
+_CREST_ALONE = Prior(15.0, 1.0, 0.8)  # above what the impacts of other parts give
 _MODULATION = Prior(6.0, 2.0, 1.5)
 _WEAR = Prior(4.0, 1.5, 3.0)
 _LINE = Prior(10.0, 4.0, 3.0, single_line=True)
@@ -165,6 +166,8 @@ def _candidates(
         strongest_weight=1 - (1 - _CREST_WEIGHT) * tooth.weights.sum(),
         rivals={o.name: _STRAY_LINES for o in others if math.isclose(o.modulation, part.order)},
     )
+    if len(tooth.columns):  # a slow gear strikes too seldom for lines, but its average shows it
+        yield Detector(part.name, _CREST_ALONE, crests[:0], np.empty(0), crests, 1.0)
 
     stronger = ("tooth",) if part.damage == "runout" else ("tooth", "runout")
     on_shaft = [o.name for o in others if o.damage in stronger and part.turns_with(o)]

@@ -91,10 +91,10 @@ def _compare(sample: Sample, spec: SignalSpec, speed: SpeedPlan) -> Iterator[Pro
     if not (unclear or off_speed):
         return
     missing = [f"{claim.subject} does not show at order {claim.order:.4g}" for claim in unclear]
-    sample.has_lost_a_mesh = any(claim.kind == "mesh" for claim in unclear)
+    confirmed = {claim.kind for claim in claims_of(drawing.drivetrain) if found[claim.subject] >= 1}
+    sample.is_lost = any(claim.kind == "mesh" for claim in unclear) or "gear" not in confirmed
     if better := _better(sample, _corrections(sample, spec, speed)):
-        signs = " and ".join([*off_speed, *missing][:2])
-        message = f"the drawing does not fit the recordings: {signs}"
+        message = f"the drawing does not fit the recordings: {[*off_speed, *missing][0]}"
         yield Problem("error", SETUP_FILE, message, f"They fit {', or '.join(better)}.")
         return
     for text in off_speed:
@@ -115,7 +115,7 @@ def _corrections(sample: Sample, spec: SignalSpec, speed: SpeedPlan) -> Correcti
     yield from corrections.of_stages(drawing, as_pairs=bool(spec.setup.gear_pairs))
     if sample.is_timed:
         yield from corrections.of_tacho(drawing, np.nan_to_num(too_fast(sample.views(drawing))))
-    elif speed.rpm_range and sample.states_speeds and sample.has_lost_a_mesh:
+    elif speed.rpm_range and sample.states_speeds and sample.is_lost:
         yield from corrections.of_speed(drawing, sample.search(), speed.rpm_range[0])
 
 

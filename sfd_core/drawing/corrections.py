@@ -22,6 +22,11 @@ class Drawing:
     """By which the stated speeds are multiplied."""
 
     @property
+    def other_shafts(self) -> list[float]:
+        """The factors by which a stated speed is off if it is that of another shaft."""
+        return [1 / order for order in self.drivetrain.shaft_orders.values() if order != 1]
+
+    @property
     def pulses_a_turn(self) -> float:
         """Of the input shaft."""
         assert self.tacho
@@ -61,8 +66,9 @@ def of_tacho(drawing: Drawing, too_fast: float) -> Corrections:
 
 def of_speed(drawing: Drawing, found: float, rpm: float) -> Corrections:
     """`rpm` is a stated speed, and `found` the factor at which a search hears the meshes."""
-    of_others = [1 / order for order in drawing.drivetrain.shaft_orders.values() if order != 1]
-    for factor in (each for each in (found, *of_others, 60) if 0 < each * rpm < _FASTEST_RPM):
+    for factor in (
+        each for each in (found, *drawing.other_shafts, 60) if 0 < each * rpm < _FASTEST_RPM
+    ):
         words = f"`rpm` {factor:.3g} times as high, such as {factor * rpm:,.0f} for {rpm:,.0f}"
         yield f"{words} (it is the speed of shaft 1)", replace(drawing, speed_factor=factor)
 

@@ -4,6 +4,7 @@ Another drawing only stretches the axis of orders, so the speed is not tracked a
 """
 
 import math
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -34,9 +35,11 @@ class View(NamedTuple):
     heights: LineHeights
     too_fast: float
     """That speed over the stated one; NaN if none is stated."""
+    followed: frozenset[float]
+    """The orders of the lines that the tracker may have followed."""
 
     def scaled(self, factor: float) -> View:
-        return View(self.heights.scaled(factor), self.too_fast * factor)
+        return self._replace(heights=self.heights.scaled(factor), too_fast=self.too_fast * factor)
 
 
 def choose(rows: pd.DataFrame) -> pd.DataFrame:
@@ -66,58 +69,66 @@ class Sample:
         self.is_timed = 2 * len(timed) > len(stretches)
         self.drawing = Drawing(spec.setup.drivetrain, tacho if self.is_timed else None)
         self.states_speeds = any(each.stated_rpm for each in stretches)
-        self.has_lost_a_mesh = False
-        """Once that is known, the meshes are also sought far from the stated speeds."""
+        self.is_lost = False
+        """Set it once the tracker is in doubt, so that the meshes are also sought elsewhere."""
         self._speed, self._stretches = speed, timed if self.is_timed else stretches
-        self._known: dict[tuple[float, float], list[View | None]] = {}
+        self._known: dict[object, list[View | None]] = {}
 
     def views(self, drawing: Drawing) -> list[View]:
         """Of the recordings whose speed it can account for; none unless that is most of them."""
-        found = self._tracked(drawing.speed_factor)
+        given = self.drawing
+        found = self._tracked(replace(given, speed_factor=drawing.speed_factor))
         if self.is_timed:
-            scale = self.drawing.pulses_a_turn / drawing.pulses_a_turn
+            scale = given.pulses_a_turn / drawing.pulses_a_turn
             found = [each and each.scaled(scale) for each in found]
-        elif drawing != self.drawing:
-            both = zip(
-                found, self._tracked(1, _FAR_OFF if self.has_lost_a_mesh else 1), strict=True
-            )
-            found = [self._best(drawing, [view for view in each if view]) for each in both]
+        elif drawing != given:
+            tracked = [found]
+            if self.is_lost:
+                others = [replace(given, speed_factor=each) for each in given.other_shafts]
+                tracked += [self._tracked(given, _FAR_OFF), *map(self._tracked, [drawing, *others])]
+            found = [_best(drawing, filter(None, each)) for each in zip(*tracked, strict=True)]
         views = [each for each in found if each]
         return views if 2 * len(views) > len(found) else []
 
     def search(self) -> float:
         """The speed at which the meshes are clearest, over the stated one."""
-        return too_fast([each for each in self._tracked(1, _FAR_OFF) if each])
+        return too_fast([each for each in self._tracked(self.drawing, _FAR_OFF) if each])
 
-    def _best(self, drawing: Drawing, tracked: list[View]) -> View | None:
-        """The tracker has followed some mesh, and in this drawing it may be any other."""
-        meshes = drawing.drivetrain.meshes
-        scales = {one.order / two.order for one in self.drawing.drivetrain.meshes for two in meshes}
-        views = [view.scaled(scale) for view in tracked for scale in sorted(scales)]
-        views = [view._replace(too_fast=view.too_fast / drawing.speed_factor) for view in views]
-        lines = np.concatenate([mesh.lines(_HARMONICS).ravel() for mesh in meshes])
-        near = [v for v in views if not abs(math.log(v.too_fast)) > math.log(TRACKED_WITHIN)]
-        return max(near, key=lambda view: view.heights.at(lines).sum(), default=None)
+    def _tracked(self, drawing: Drawing, reach: float = 1) -> list[View | None]:
+        """Within `reach` of each stated speed. Only other sidebands are worth tracking again."""
+        sidebands = [(m.planets, m.gears[-1][1] % m.planets) for m in drawing.drivetrain.meshes]
+        if (key := (drawing.speed_factor, reach, *sidebands)) not in self._known:
+            self._known[key] = [self._track(each, drawing, reach) for each in self._stretches]
+        return self._known[key]
 
-    def _tracked(self, factor: float, reach: float = 1) -> list[View | None]:
-        """By the given drawing, within `reach` of this multiple of each stated speed."""
-        if (factor, reach) not in self._known:
-            self._known[factor, reach] = [self._track(s, factor, reach) for s in self._stretches]
-        return self._known[factor, reach]
-
-    def _track(self, stretch: Stretch, factor: float, reach: float) -> View | None:
-        stated, signal = stretch.stated_rpm, Signal(stretch.vibration)
-        speed = self._speed
+    def _track(self, stretch: Stretch, drawing: Drawing, reach: float) -> View | None:
+        stated, signal, speed = stretch.stated_rpm, Signal(stretch.vibration), self._speed
         if stated:
-            speed = SpeedPlan((factor * stated / reach, factor * stated * reach))
+            rpm = drawing.speed_factor * stated
+            speed = SpeedPlan((rpm / reach, rpm * reach))
         with suppress(RecordingError):
             unstated = replace(stretch, stated_rpm=None)
-            angle = speed.resolve(unstated, signal, self.drawing.tacho, self.drawing.drivetrain)
+            angle = speed.resolve(unstated, signal, drawing.tacho, drawing.drivetrain)
             if angle.is_measured:
                 rpm = 60 * stretch.sample_rate * angle.turns_per_sample
                 heights = OrderSpectrum.of(signal.samples, angle).heights
-                return View(heights, rpm / (stated or math.nan))
+                return View(heights, rpm / (stated or math.nan), _first_lines(drawing))
         return None
+
+
+def _best(drawing: Drawing, tracked: Iterable[View]) -> View | None:
+    """The tracker has followed some mesh, and in this drawing it may be any other."""
+    own = _first_lines(drawing)
+    views = [v.scaled(one / two) for v in tracked for one in v.followed for two in own]
+    views = [view._replace(too_fast=view.too_fast / drawing.speed_factor) for view in views]
+    near = [v for v in views if not abs(math.log(v.too_fast)) > math.log(TRACKED_WITHIN)]
+    lines = np.array([mesh.lines(_HARMONICS) for mesh in drawing.drivetrain.meshes])
+    return max(near, key=lambda view: view.heights.at(lines).sum(), default=None)
+
+
+def _first_lines(drawing: Drawing) -> frozenset[float]:
+    meshes = drawing.drivetrain.meshes
+    return frozenset(line for mesh in meshes for line in (mesh.order, *mesh.lines(1).flat))
 
 
 def too_fast(views: list[View]) -> float:

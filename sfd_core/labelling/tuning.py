@@ -10,6 +10,7 @@ from sfd_core.settings import Settings
 from sfd_core.storage.codec import stored
 
 _TOLD_APART = 0.75  # the area under the ROC curve below which a fault is never named
+_MARGIN = 0.05  # in probability; by less, a few units may well be ranked right by chance
 _FEWEST_TO_TELL = 4
 _MOST_FALSE_ALARMS = 0.05  # the share of healthy units that any one fault may be named in
 # "normal" has a threshold too: a unit may be surely faulty while no single fault is sure.
@@ -71,4 +72,4 @@ def _ranked_right(faulty: np.ndarray, healthy: np.ndarray) -> float:
     """The area under the ROC curve; 1 if there are too few recordings to tell."""
     if min(len(faulty), len(healthy)) < _FEWEST_TO_TELL:
         return 1.0
-    return float(np.searchsorted(np.sort(healthy), faulty).mean() / len(healthy))
+    return float(np.searchsorted(np.sort(healthy), faulty - _MARGIN).mean() / len(healthy))

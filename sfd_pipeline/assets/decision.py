@@ -4,8 +4,9 @@ from typing import Any
 
 import pandas as pd
 
+from sfd_core.decision.levels import require_measurable
 from sfd_core.diagnoser import Diagnoser
-from sfd_core.errors import ForeignModelError, ModelError
+from sfd_core.errors import DatasetError, ForeignModelError, ModelError
 from sfd_pipeline.orchestration.versions import CODE_VERSION
 from sfd_pipeline.store.training import Training
 from sfd_pipeline.tracking.promotion import Decision, Judge, contest
@@ -32,9 +33,10 @@ def decide(
         return Decision(True, "There was no champion, as for the first model of a data set.")
     try:
         champion = registry.load(version)
+        require_measurable(model.limits, champion.extractor)
     except ForeignModelError as error:
         return Decision(False, f"The champion cannot be compared: {error}", against)
-    except ModelError as error:
+    except (ModelError, DatasetError) as error:
         return Decision(True, f"The champion is unusable: {error}", against)
     if model.model_id == champion.model_id:
         # MLflow serves a model with the limits that it was logged with.

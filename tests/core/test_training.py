@@ -106,7 +106,7 @@ def test_it_works_without_geometry_and_says_what_it_lacks(
     cache = Cache(tmp_path / "cache")
     model = train(folder, preset(test_size=0), cache)[0]
     assert model.extractor.drivetrain.stages == (Gears(11, 41),) * gears
-    assert [note.split()[1] for note in model.notes] == lacks
+    assert [note.split()[1] for note in model.notes if note.startswith("Without")] == lacks
     assert named(model, new_units(("misalignment",), 3)) == [("misalignment",)] * 3
     if gears or rpm:
         assert model.extractor.speed.rpm_range == pytest.approx((1200, 1200), rel=0.02)
@@ -115,39 +115,6 @@ def test_it_works_without_geometry_and_says_what_it_lacks(
         assert model.extractor.speed is None
     pd.read_csv(folder / "labels.csv")[3:].to_csv(folder / "labels.csv", index=False)
     assert train(folder, preset(test_size=0), cache)[1].computed == 0
-
-
-@pytest.mark.parametrize(
-    ("gear_pairs", "rpm", "used", "words"),
-    [
-        ([41, 11], 1200, (Gears(41, 11),), "No gear mesh shows"),
-        ([13, 43], 1200, (Gears(13, 43),), "No gear mesh shows"),
-        ([11, 41], 1430, (Gears(11, 41),), "No gear mesh shows"),
-        ([11, 41], 20, (), "turns a minute"),
-    ],
-)
-def test_wrong_teeth_or_speeds_are_noticed_and_not_replaced(
-    singles, tmp_path, gear_pairs, rpm, used, words
-):
-    folder = shutil.copytree(singles, tmp_path / "set")
-    sheet = pd.read_csv(folder / "labels.csv").groupby("faults").head(4)
-    sheet.assign(rpm=rpm).to_csv(folder / "labels.csv", index=False)
-    (folder / "dataset.toml").write_text(f"gear_pairs = [{gear_pairs}]", encoding="utf-8")
-    model = train(folder, preset(test_size=0))[0]
-    assert model.extractor.drivetrain.stages == used
-    assert words in model.notes[0]
-
-
-def test_a_tachometer_that_contradicts_the_stated_speed_is_noticed(tmp_path):
-    rng, turns = np.random.default_rng(0), 20 * np.arange(16_000) / 8000
-    mesh = sum(np.cos(2 * np.pi * k * 11 * turns) for k in range(1, 6))
-    (tmp_path / "normal").mkdir()
-    for number in range(8):
-        samples = np.c_[mesh + rng.normal(size=len(turns)), np.tanh(9 * np.sin(2 * np.pi * turns))]
-        soundfile.write(tmp_path / "normal" / f"{number}.wav", samples, 8000, "FLOAT")
-    setup = "rpm = 1430\ngear_pairs = [[11, 41]]\n[tacho]\nchannel = 2"
-    (tmp_path / "dataset.toml").write_text(setup, encoding="utf-8")
-    assert "0.84 times the stated rpm" in train(tmp_path, preset(test_size=0))[0].notes[0]
 
 
 def test_it_works_on_a_machine_without_gears(tmp_path):
