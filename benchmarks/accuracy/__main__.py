@@ -13,7 +13,7 @@ import pandas as pd
 from benchmarks.accuracy.ablations import ABLATED_ON, ABLATIONS
 from benchmarks.accuracy.data import NEW_COMPOUNDS, PHM, SHARED, rig, surveyed
 from benchmarks.accuracy.methods import Method, Rows, minirocket, product
-from benchmarks.accuracy.yardstick import aside, few, healthy, tool, unseen, untaught
+from benchmarks.accuracy.yardstick import aside, few, healthy, layouts, tool, unseen, untaught
 from sfd_core.data.labels.names import NORMAL
 from sfd_core.labelling.scores import indicator, score
 from sfd_core.settings import preset
@@ -112,7 +112,7 @@ def rigs() -> Iterator[tuple]:
 
 TABLES = {
     table.__name__: table
-    for table in (unseen, aside, healthy, few, untaught, rigs, papers, ablation)
+    for table in (unseen, aside, layouts, healthy, few, untaught, rigs, papers, ablation)
 }
 
 if __name__ == "__main__":
