@@ -20,6 +20,7 @@ from sfd_core.decision.cross_validation import CrossValidation, HeldOut
 from sfd_core.decision.judge import Judge
 from sfd_core.decision.levels import require_measurable
 from sfd_core.decision.verdict import Diagnosis
+from sfd_core.drivetrain.drivetrain import Drivetrain
 from sfd_core.errors import ModelError, RecordingError
 from sfd_core.storage import model_file
 from sfd_core.storage.codec import stored
@@ -103,15 +104,17 @@ class Diagnoser(Judge):
         bare = replace(self, limits=None, held_out=(), notes=(), cross_validation=None)
         return model_file.identify(bare)
 
-    def with_limits(self, limits: Limits | None) -> Self:
+    def with_limits(self, limits: Limits | None, drawn: Drivetrain | None = None) -> Self:
         """The same model under other fixed limits, such as `read_setup(folder).limits`.
+
+        With that setup's `drivetrain`, it makes sure that no limited order has moved since.
 
         Raises
         ------
         SfdError
             If the model cannot measure what is limited, such as a velocity without a known unit.
         """
-        require_measurable(limits, self.extractor)
+        require_measurable(limits, self.extractor, drawn)
         model = replace(self, limits=limits)
         vars(model)["model_id"] = self.model_id
         return model

@@ -126,6 +126,7 @@ def fit_models(training: FeatureTable, settings: Settings) -> Diagnoser:
     if extractor.speed and not extractor.speed.rpm_range:  # only the tachometer knew the speeds
         speed = replace(extractor.speed, rpm_range=(scope.slowest, scope.fastest))
         extractor = replace(extractor, speed=speed)
+        require_measurable(extractor.spec.setup.limits, extractor)
     spec = replace(extractor.spec, setup=replace(extractor.spec.setup, limits=None))
     labeller: Blend | Fusion
     if settings.follows_papers:

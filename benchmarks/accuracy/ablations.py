@@ -16,6 +16,7 @@ ABLATIONS: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
     # Changed settings, and what is replaced in sfd_core.
     "as it is": ({}, {}),
     "without the part indicators": ({"families": _FAMILIES[:6]}, {}),
+    "without the strikes": ({"families": tuple(f for f in _FAMILIES if f != "strikes")}, {}),
     "without the broad models": ({}, {"labelling.trust._TRUSTS": (0,)}),
     "without choosing the trust": ({}, {"labelling.trust._COST_OF_A_CHANGE": 1e9}),
     "without the rule for a fault with no line": ({}, {"labelling.trust._SELDOM": 0}),

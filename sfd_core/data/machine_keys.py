@@ -17,7 +17,8 @@ Count = Annotated[int, Field(strict=True, gt=0)]
 Name = Annotated[str, StringConstraints(strict=True, strip_whitespace=True, min_length=1)]
 Teeth = Annotated[int, Field(strict=True, gt=0, le=10_000)]
 Lower = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
-ShaftName = Annotated[Count | Name, Lower]
+_Digits = BeforeValidator(lambda x: int(x) if isinstance(x, str) and x.isdecimal() else x)
+ShaftName = Annotated[Count | Name, Lower, _Digits]
 
 A_SHAFT = 'a number counted from 1, or a name such as "stage2.planet" or "stage1.idler1"'
 A_CHANNEL = "a name, or a position counted from 1"
@@ -73,7 +74,8 @@ class StageEntry:
             raise ValueError(
                 "it needs either `gears`; or `sun`, `planet`, `ring` and `planets`; or `pulleys`"
             )
-        if abs(self.ring - (fits := self.sun + 2 * self.planet)) > _PROFILE_SHIFT:
+        fits = self.sun + 2 * self.planet
+        if abs(self.ring - fits) > min(_PROFILE_SHIFT, self.planet / 3):
             raise ValueError(f"`ring` is {self.ring}, but this sun and planet need about {fits}")
         driving, fixed = self.input or "sun", self.fixed or "ring"
         if driving == fixed:

@@ -165,6 +165,8 @@ class Setup:
                 raise ValueError(f"two {kind} are named {name!r}")
         if taken := OVERALL.keys() & self.drivetrain.limitable:
             raise ValueError(f"an order cannot be named {min(taken)!r}, which is an overall level")
+        if len(self.drivetrain.limitable) < len(self.drivetrain.of_damage("level", "wear")):
+            raise ValueError("an order cannot be named like a mesh")
         known = [*OVERALL, *self.drivetrain.limitable]
         for name, _ in self.limits.orders if self.limits else ():
             if name.casefold() not in self.drivetrain.limitable:
@@ -235,6 +237,8 @@ def _mistake(error: Any, entries: dict[str, Any]) -> str:
     path, cls, table, where = error["loc"], Setup, entries, ""
     if path and path[0] in _TABLES and (found := _table_at(path, entries)):
         cls, (table, where, path) = _TABLES[path[0]], found
+    if not isinstance(table, dict):
+        return f"{where}it is {table!r}, but must be a table such as {{alarm = 7.1}}"
     if not path:
         return where + str(error["ctx"]["error"])
     keys = {field.alias or name: field for name, field in cls.__pydantic_fields__.items()}  # type: ignore[attr-defined]
@@ -259,4 +263,4 @@ def _table_at(path: tuple, entries: dict[str, Any]) -> tuple[dict[str, Any], str
         table, rest = table[path[1]] if isinstance(table, list) else table, path[2:]
         name = table.get("name") if isinstance(table, dict) else None
         where = f"{key.removesuffix('s')} {repr(name) if name else path[1] + 1}"
-    return (table, f"{where}: ", rest) if isinstance(table, dict) else None
+    return (table, f"{where}: ", rest) if isinstance(table, dict) or key == "limits" else None

@@ -8,14 +8,20 @@ from sfd_core.data.limits import OVERALL, Limit, Limits
 from sfd_core.data.quality import SignalSpec
 from sfd_core.data.signal.units import conversion
 from sfd_core.decision.verdict import Check, Levels, Reason
+from sfd_core.drivetrain.drivetrain import Drivetrain
 from sfd_core.errors import DatasetError
 from sfd_core.features.extractor import Extractor
 from sfd_core.features.schema import Features
 from sfd_core.features.signal import TOP
 
 
-def require_measurable(limits: Limits | None, extractor: Extractor) -> None:
-    """Raises DatasetError for a limit that this model could not apply."""
+def require_measurable(
+    limits: Limits | None, extractor: Extractor, drawn: Drivetrain | None = None
+) -> None:
+    """Raises DatasetError for a limit that this model could not apply.
+
+    `drawn` is the drawing that the limits were written for, if that may have changed since.
+    """
     spec = extractor.spec
     for key, limit in limits.by_name().items() if limits else ():
         channels = _channels(key, limit, spec)
@@ -37,6 +43,12 @@ def require_measurable(limits: Limits | None, extractor: Extractor) -> None:
             )
         fastest = extractor.speed and extractor.speed.rpm_range and extractor.speed.rpm_range[1]
         part = extractor.drivetrain.limitable[key.casefold()]
+        meant = (drawn or extractor.drivetrain).limitable[key.casefold()]
+        if not np.allclose((part.order, part.hz, part.width), (meant.order, meant.hz, meant.width)):
+            raise DatasetError(
+                f"the limit on {key} cannot be applied, since dataset.toml has moved {key} after "
+                "the model was trained: train again"
+            )
         if (hz := part.frequency(fastest or 0) * (1 + part.width)) > TOP * spec.sample_rate / 2:
             raise DatasetError(
                 f"the limit on {key} cannot be applied: it reaches {hz:,.0f} Hz, which is too high "

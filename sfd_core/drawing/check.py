@@ -14,8 +14,9 @@ from sfd_core.data.problem import Problem
 from sfd_core.data.quality import SignalSpec
 from sfd_core.data.setup import SETUP_FILE
 from sfd_core.drawing import bearings, corrections
-from sfd_core.drawing.claims import claims_of, support
-from sfd_core.drawing.corrections import Corrections, Drawing
+from sfd_core.drawing.claims import Claim, claims_of, support
+from sfd_core.drawing.contest import best_of, is_proven
+from sfd_core.drawing.corrections import Corrections
 from sfd_core.drawing.sample import Sample, choose, too_fast
 from sfd_core.errors import DatasetError
 from sfd_core.features.signal import TOP
@@ -24,11 +25,6 @@ from sfd_core.features.speed.resolve import SpeedPlan
 
 FORMAT = 1  # raise it when the comparison would give another answer
 _STATED_ERROR = math.log(1.1)
-# A claim's support counts between these two, so that no loud one outvotes the others, and a faint
-# one is not taken for an absent one.
-_ABSENT, _CERTAIN = 0.5, 1.25
-_BETTER, _AS_GOOD = 0.6, 0.3  # the support that another drawing must have more, and that ties
-_OFF_SPEED = 1.5  # the support that a unit of log speed off the stated one costs, up to a claim's
 _MOST_NAMED = 2
 
 
@@ -82,32 +78,44 @@ def _compare(sample: Sample, spec: SignalSpec, speed: SpeedPlan) -> Iterator[Pro
     if setup.tacho and not sample.is_timed:
         message = "the tachometer gives no regular pulses in most recordings, and is not used there"
         yield Problem("warning", SETUP_FILE, message, "Check its channel and its signal.")
-    views = sample.views(drawing)
-    found, ratio = support(drawing.drivetrain, [view.heights for view in views]), too_fast(views)
-    unclear = [claim for claim in claims_of(drawing.drivetrain) if found[claim.subject] < 1]
+    unclear = _unclear(sample)
+    kinds = [claim.kind for claim in unclear]
+    gears = sum(claim.kind == "gear" for claim in claims_of(drawing.drivetrain))
+    if not sample.is_timed and ("mesh" in kinds or kinds.count("gear") == gears):
+        sample.is_lost = True
+        unclear = _unclear(sample)
+    ratio = too_fast(sample.views(drawing))
     off_speed = [f"the tachometer gives {ratio:.3g} times the stated `rpm`"] * (
         sample.is_timed and abs(math.log(ratio)) > _STATED_ERROR
     )
     if not (unclear or off_speed):
         return
     missing = [f"{claim.subject} does not show at order {claim.order:.4g}" for claim in unclear]
-    confirmed = {claim.kind for claim in claims_of(drawing.drivetrain) if found[claim.subject] >= 1}
-    sample.is_lost = any(claim.kind == "mesh" for claim in unclear) or "gear" not in confirmed
-    if better := _better(sample, _corrections(sample, spec, speed)):
+    better = best_of(sample, _corrections(sample, spec, speed))
+    if proven := [words for words, other in better.items() if is_proven(sample, other)]:
         message = f"the drawing does not fit the recordings: {[*off_speed, *missing][0]}"
-        yield Problem("error", SETUP_FILE, message, f"They fit {', or '.join(better)}.")
+        fix = f"They fit {', or '.join(proven[:_MOST_NAMED])}."
+        fix += " If the tachometer is right, correct `rpm`." * bool(off_speed and not missing[1:])
+        yield Problem("error", SETUP_FILE, message, fix)
         return
     for text in off_speed:
         yield Problem("warning", SETUP_FILE, text, "`rpm` is the speed of shaft 1; check both.")
-    if {"mesh", "gear"} <= {claim.kind for claim in unclear}:
+    if missing and (better or {"mesh", "gear"} <= {claim.kind for claim in unclear}):
         fix = "Whether it is quiet or wrongly described cannot be told: check its teeth and `rpm`."
+        fix += "".join(f" Some lines would fit {words}." for words in [*better][:1])
         yield Problem("warning", SETUP_FILE, missing[0], fix)
     elif unclear:
         subjects = ", ".join(claim.subject for claim in unclear)
         message = (
             f"the recordings show too little of {subjects} to confirm that part of the drawing"
         )
-        yield Problem("note", SETUP_FILE, message, "Nothing in them speaks against it.")
+        yield Problem("note", SETUP_FILE, message, "Make sure that it is right.")
+
+
+def _unclear(sample: Sample) -> list[Claim]:
+    drivetrain = sample.drawing.drivetrain
+    found = support(drivetrain, [view.heights for view in sample.views(sample.drawing)])
+    return [claim for claim in claims_of(drivetrain) if found[claim.subject] < 1]
 
 
 def _corrections(sample: Sample, spec: SignalSpec, speed: SpeedPlan) -> Corrections:
@@ -117,21 +125,3 @@ def _corrections(sample: Sample, spec: SignalSpec, speed: SpeedPlan) -> Correcti
         yield from corrections.of_tacho(drawing, np.nan_to_num(too_fast(sample.views(drawing))))
     elif speed.rpm_range and sample.states_speeds and sample.is_lost:
         yield from corrections.of_speed(drawing, sample.search(), speed.rpm_range[0])
-
-
-def _better(sample: Sample, others: Corrections) -> list[str]:
-    """The best of the other drawings, if they clearly fit better."""
-    gains = {
-        words: _score(sample, other, sample.drawing) - _score(sample, sample.drawing, other)
-        for words, other in others
-    }
-    enough = max(_BETTER, max(gains.values(), default=0) - _AS_GOOD)
-    return [words for words, gain in gains.items() if gain >= enough][:_MOST_NAMED]
-
-
-def _score(sample: Sample, drawing: Drawing, rival: Drawing) -> float:
-    views = sample.views(drawing)
-    found = support(drawing.drivetrain, [view.heights for view in views], rival.drivetrain)
-    off = np.nan_to_num(abs(math.log(too_fast(views))))
-    supported = np.clip([*found.values()], _ABSENT, _CERTAIN) - _ABSENT
-    return supported.sum() - min(_OFF_SPEED * off, _CERTAIN - _ABSENT)

@@ -1,6 +1,6 @@
 """What a drawing claims of the order spectrum, and how clearly the recordings bear that out.
 
-A mesh has a few harmonics that tower over their sidebands. A gear has hundreds of faint ones,
+A mesh has a few harmonics that tower over the lines beside them. A gear has hundreds of faint ones,
 since no two of its teeth are alike.
 """
 
@@ -16,11 +16,14 @@ from sfd_core.features.orders import LineHeights
 
 _DECIBELS = 10 / math.log(10)
 _HARMONICS = 12
-_SIDEBANDS = np.array([-3, -2, -1, 1, 2, 3])
-_CLEAR_LINE = 8.0  # dB over its sidebands, in the second clearest harmonic: one may be anything
+# Where a line is compared, in shares of its order. It must not depend on the rest of the drawing,
+# or a wrong one would gain by missing the sidebands.
+_BESIDE, _BETWEEN = np.arange(-3.5, 4) / 12, np.linspace(0.3, 0.7, 5)
+_CLEAR_LINE = 5.0  # dB over the lines beside it
 _MESH_ORDERS = 4  # up to which a gear's harmonics are taken
 _CLEAR_COMB = 1.0  # dB over what lies between its harmonics, on average
-_ONE_LINE = 15.0  # dB over the floor; a louder line adds no more to a gear's hundreds
+_SIGMAS = 2.5  # of that average, which few lines may reach by chance
+_ONE_LINE = 3.5  # in the log, so 15 dB over the floor; a louder one adds no more to hundreds
 _FEWEST_LINES = 30
 _FEWEST_TURNS = 4  # of a gear, for its harmonics to lie apart
 
@@ -31,8 +34,6 @@ class Claim(NamedTuple):
     order: float
     lines: np.ndarray
     """(patterns, harmonics): where it may show."""
-    spacing: float
-    """Of the places beside those that it is compared with."""
 
     def is_at(self, other: Claim) -> bool:
         return self.kind == other.kind and math.isclose(self.order, other.order)
@@ -43,29 +44,33 @@ class Claim(NamedTuple):
 
 
 def claims_of(drivetrain: Drivetrain) -> Iterator[Claim]:
-    harmonics = np.arange(1, _HARMONICS + 1)[None]
     for mesh in drivetrain.meshes:
-        beside = mesh.planets * mesh.carrier or mesh.order / mesh.gears[0][1]
-        yield Claim(f"the mesh of {mesh.stage}", "mesh", mesh.order, mesh.lines(_HARMONICS), beside)
-    gears = drivetrain.of_damage("tooth")
+        yield Claim(f"the mesh of {mesh.stage}", "mesh", mesh.order, mesh.lines(_HARMONICS))
+    gears = [gear for gear in drivetrain.of_damage("tooth") if gear.engagements > 1]
     for at, gear in enumerate(gears):
         if not any(math.isclose(gear.order, other.order) for other in gears[:at]):
-            count = max(int(_MESH_ORDERS * gear.engagements), 2 * _FEWEST_LINES)
-            lines = gear.order * np.arange(1, count)[None]
-            yield Claim(gear.component, "gear", gear.order, lines, gear.order / 2)
+            harmonics = np.arange(1, max(int(_MESH_ORDERS * gear.engagements), 2 * _FEWEST_LINES))
+            # The mesh is a claim of its own, so its harmonics are put out of reach here.
+            lines = np.where(harmonics % gear.engagements, gear.order * harmonics, np.inf)
+            yield Claim(gear.component, "gear", gear.order, lines[None])
     geared = {gear.shaft.section for gear in gears}
     shafts = [p for p in drivetrain.of_damage("unbalance") if p.shaft.section not in geared]
     for part in *shafts, *drivetrain.of_damage("level"):
         if part.is_a_line and part.order:
-            yield Claim(part.component, "line", part.order, part.order * harmonics, part.order / 7)
+            lines = part.order * np.arange(1, _HARMONICS + 1)[None]
+            yield Claim(part.component, "line", part.order, lines)
 
 
 def support(
-    drivetrain: Drivetrain, spectra: Sequence[LineHeights], rival: Drivetrain | None = None
+    drivetrain: Drivetrain,
+    spectra: Sequence[LineHeights],
+    rival: Drivetrain | None = None,
+    harmonics: int = 2,
 ) -> dict[str, float]:
-    """For each claim; from 1 on it is clear.
+    """For each claim; from 1 on it is clear. A line needs this many clear harmonics.
 
-    Where it differs from the `rival` drawing, lines that the two agree on do not count for it.
+    The lines of a faster gear do not count for a gear. Nor, for a claim that the `rival` drawing
+    disputes, do those that the two agree on.
     """
     drawn, disputed = list(claims_of(drivetrain)), list(claims_of(rival or drivetrain))
     agreed = np.array([any(map(each.is_at, disputed)) for each in drawn])
@@ -75,25 +80,40 @@ def support(
         common = [each for each, same in zip(claims, agreed, strict=True) if same]
         for at, claim in enumerate(claims):
             taken = [o.order for o in common if o.may_explain(claim) and not agreed[at]]
-            row[at] = max(_clarity(claim, lines, taken, spectrum) for lines in claim.lines)
+            taken += [
+                o.order for o in claims if o.kind == claim.kind == "gear" and o.order > claim.order
+            ]
+            row[at] = max(
+                _clarity(claim, lines, taken, spectrum, harmonics) for lines in claim.lines
+            )
     typical = np.median(found, axis=0).tolist()
     return dict(zip((claim.subject for claim in drawn), typical, strict=True))
 
 
-def _clarity(claim: Claim, lines: np.ndarray, taken: list[float], spectrum: LineHeights) -> float:
+def _clarity(
+    claim: Claim, lines: np.ndarray, taken: list[float], spectrum: LineHeights, harmonics: int
+) -> float:
     """At half the true order the even harmonics fit too, so the odd ones must do their part."""
-    counts = lines < spectrum.top
+    places = np.flatnonzero(lines < spectrum.top)
     for order in taken:
-        counts &= np.abs(lines - order * np.rint(lines / order)) * spectrum.turns > 1
-    lines, is_odd = lines[counts], np.flatnonzero(counts) % 2 == 0
-
-    def heights(offsets: np.ndarray | float) -> np.ndarray:
-        return _DECIBELS * spectrum.at(lines + offsets * claim.spacing)
-
+        gaps = np.abs(lines[places] - order * np.rint(lines[places] / order))
+        places = places[gaps * spectrum.turns > 1]
+    lines, is_odd = lines[places], places % 2 == 0
     if claim.kind != "gear":
-        over = heights(0) - np.median(heights(_SIDEBANDS[:, None]), axis=0)
-        return min(np.sort(np.r_[0, 0, over])[-2], 1.5 * over[is_odd].max(initial=0)) / _CLEAR_LINE
+        beside = spectrum.highest(lines[:, None] + claim.order * _BESIDE)
+        over = _DECIBELS * (spectrum.at(lines) - np.median(np.delete(beside, 3, axis=1), axis=1))
+        return (
+            min(
+                np.sort(np.r_[np.zeros(harmonics), over])[-harmonics],
+                1.5 * over[is_odd].max(initial=0),
+            )
+            / _CLEAR_LINE
+        )
     if is_odd.sum() < _FEWEST_LINES / 2 or claim.order * spectrum.turns < _FEWEST_TURNS:
         return 0
-    over = heights(0).clip(max=_ONE_LINE) - heights(1).clip(max=_ONE_LINE)
-    return min(over.mean(), 2 * over[is_odd].mean()) / _CLEAR_COMB
+    own, *between = spectrum.at(lines + claim.order * np.r_[0, _BETWEEN][:, None]).clip(
+        0, _ONE_LINE
+    )
+    over = _DECIBELS * (own - np.mean(between, axis=0))
+    clear = max(_CLEAR_COMB, _SIGMAS * over.std() / len(over) ** 0.5)
+    return min(over.mean(), 2 * over[is_odd].mean()) / clear

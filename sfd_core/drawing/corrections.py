@@ -5,11 +5,14 @@ from dataclasses import dataclass, replace
 from itertools import combinations, permutations
 from typing import get_args
 
+import numpy as np
+
 from sfd_core.data.machine_keys import Tacho
 from sfd_core.drivetrain.drivetrain import Drivetrain
 from sfd_core.drivetrain.stages import Belt, Gears, Member, Planetary, Stage
+from sfd_core.features.speed.resolve import TRACKED_WITHIN
 
-_MISCOUNTS = -1, 1, -2, 2, -3, 3
+_MISCOUNTS = -1, 1, -2, 2, -3, 3, -10, 10
 _FASTEST_RPM = 20_000  # that a slip is taken to hide, as when a speed was given in Hz
 _MOST_STAGES = 8  # in which slips are sought
 
@@ -19,7 +22,7 @@ class Drawing:
     drivetrain: Drivetrain
     tacho: Tacho | None
     speed_factor: float = 1.0
-    """By which the stated speeds are multiplied."""
+    """By which the stated speeds are multiplied; NaN if they are left out."""
 
     @property
     def other_shafts(self) -> list[float]:
@@ -64,8 +67,12 @@ def of_tacho(drawing: Drawing, too_fast: float) -> Corrections:
         yield f"`pulses_per_rev = {count:g}` in [tacho]", replace(drawing, tacho=tacho)
 
 
-def of_speed(drawing: Drawing, found: float, rpm: float) -> Corrections:
-    """`rpm` is a stated speed, and `found` the factor at which a search hears the meshes."""
+def of_speed(drawing: Drawing, ratios: list[float], rpm: float) -> Corrections:
+    """`rpm` is a stated speed. A search hears the meshes at these `ratios` of the stated ones."""
+    low, found, high = np.quantile(ratios or [np.nan], [0.15, 0.5, 0.85]).tolist()
+    if high / low > TRACKED_WITHIN:
+        words = f"speeds that vary from {low:.2f} to {high:.2f} times `rpm`"
+        yield f"{words} (state each recording's, or none)", replace(drawing, speed_factor=np.nan)
     for factor in (
         each for each in (found, *drawing.other_shafts, 60) if 0 < each * rpm < _FASTEST_RPM
     ):
@@ -112,7 +119,7 @@ def _slips(stage: Stage) -> Iterator[tuple[str, Stage]]:
 
 
 def _miscounted(count: int) -> list[int]:
-    """A few too many or too few, or with its last two digits swapped."""
+    """A few or ten too many or too few, or with its last two digits swapped."""
     swapped = count // 100 * 100 + count % 10 * 10 + count // 10 % 10 if count > 9 else count
     others = dict.fromkeys([*(count + each for each in _MISCOUNTS), swapped])
     return [each for each in others if 0 < each != count]

@@ -16,6 +16,7 @@ from sfd_core.data.dataset.table import Dataset
 from sfd_core.data.labels.names import NORMAL
 from sfd_core.data.measurement import Stretch
 from sfd_core.data.quality import SignalSpec, prepare
+from sfd_core.drawing.claims import claims_of
 from sfd_core.drawing.corrections import Drawing
 from sfd_core.errors import RecordingError
 from sfd_core.features.orders import LineHeights, OrderSpectrum
@@ -67,7 +68,8 @@ class Sample:
             if angle_from_tacho(each.tacho, tacho.pulses_per_rev)
         ]
         self.is_timed = 2 * len(timed) > len(stretches)
-        self.drawing = Drawing(spec.setup.drivetrain, tacho if self.is_timed else None)
+        drivetrain = replace(spec.setup.drivetrain, bearings=())  # sound ones show no line
+        self.drawing = Drawing(drivetrain, tacho if self.is_timed else None)
         self.states_speeds = any(each.stated_rpm for each in stretches)
         self.is_lost = False
         """Set it once the tracker is in doubt, so that the meshes are also sought elsewhere."""
@@ -81,7 +83,7 @@ class Sample:
         if self.is_timed:
             scale = given.pulses_a_turn / drawing.pulses_a_turn
             found = [each and each.scaled(scale) for each in found]
-        elif drawing != given:
+        elif drawing != given or self.is_lost:  # every drawing gets the same choice of trackings
             tracked = [found]
             if self.is_lost:
                 others = [replace(given, speed_factor=each) for each in given.other_shafts]
@@ -90,9 +92,10 @@ class Sample:
         views = [each for each in found if each]
         return views if 2 * len(views) > len(found) else []
 
-    def search(self) -> float:
-        """The speed at which the meshes are clearest, over the stated one."""
-        return too_fast([each for each in self._tracked(self.drawing, _FAR_OFF) if each])
+    def search(self) -> list[float]:
+        """The speed at which each recording's meshes are clearest, over the stated one."""
+        views = self._tracked(self.drawing, _FAR_OFF)
+        return [view.too_fast for view in views if view and view.too_fast > 0]
 
     def _tracked(self, drawing: Drawing, reach: float = 1) -> list[View | None]:
         """Within `reach` of each stated speed. Only other sidebands are worth tracking again."""
@@ -102,6 +105,8 @@ class Sample:
         return self._known[key]
 
     def _track(self, stretch: Stretch, drawing: Drawing, reach: float) -> View | None:
+        if math.isnan(drawing.speed_factor):
+            return None
         stated, signal, speed = stretch.stated_rpm, Signal(stretch.vibration), self._speed
         if stated:
             rpm = drawing.speed_factor * stated
@@ -118,11 +123,12 @@ class Sample:
 
 def _best(drawing: Drawing, tracked: Iterable[View]) -> View | None:
     """The tracker has followed some mesh, and in this drawing it may be any other."""
-    own = _first_lines(drawing)
+    claims = [each for each in claims_of(drawing.drivetrain) if each.kind != "gear"]
+    own = _first_lines(drawing) | {each.order for each in claims if each.kind == "line"}
     views = [v.scaled(one / two) for v in tracked for one in v.followed for two in own]
     views = [view._replace(too_fast=view.too_fast / drawing.speed_factor) for view in views]
     near = [v for v in views if not abs(math.log(v.too_fast)) > math.log(TRACKED_WITHIN)]
-    lines = np.array([mesh.lines(_HARMONICS) for mesh in drawing.drivetrain.meshes])
+    lines = np.concatenate([each.lines[:, :_HARMONICS].ravel() for each in claims])
     return max(near, key=lambda view: view.heights.at(lines).sum(), default=None)
 
 

@@ -12,7 +12,6 @@ from sfd_core.features.floor import FLOOR_BLOCKS, floor_of
 from sfd_core.features.orders import LINE_REACH
 from sfd_core.features.signal import TOP, fast_length
 from sfd_core.features.speed.angle import ShaftAngle
-from sfd_core.features.speed.resolve import STATED_ERROR
 from sfd_core.features.window import Window
 
 _BANDS = [(TOP / 56, TOP / 7), *((TOP * i / 8, TOP * (i + 2) / 8) for i in range(7))]
@@ -107,11 +106,6 @@ class Analyser:
     def top(self) -> float:
         """Where the usable band ends on the axis."""
         return TOP * self.window.sample_rate / 2 / self.hertz
-
-    @property
-    def doubt(self) -> float:
-        """The share by which an order may lie off its place, since the speed is only stated."""
-        return 0 if self.window.angle and self.window.angle.is_measured else STATED_ERROR - 1
 
     def place(self, x: float) -> str:
         hertz = f"{x * self.hertz:,.1f} Hz"

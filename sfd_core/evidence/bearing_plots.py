@@ -22,7 +22,7 @@ def bearing_plot(case: Case, at: int, part: Part) -> Plot:
         if other.component == part.component and other != part
     }
     measured = window.angle and window.angle.is_measured
-    reach = part.order * (_SLIP + (0 if measured else _UNMEASURED))
+    reach = part.order * (_SLIP + window.creep(part) + (0 if measured else _UNMEASURED))
     name, sidebands = _NAMES[part.damage], part.modulation
     return envelope_plot(case, at, part.order, reach, name, sidebands, siblings, part.channel)
 

@@ -9,9 +9,7 @@ from sfd_core.drivetrain.parts import Mesh, Part
 from sfd_core.evidence.case import Case
 from sfd_core.evidence.plot import Mark, Plot
 from sfd_core.evidence.spectrum_view import SpectrumView
-from sfd_core.features.creep import CREEP
 from sfd_core.features.families.lines import BELT_HARMONICS, LINE_HARMONICS
-from sfd_core.features.interference import MAINS_DRIFT
 
 _CONTEXT = 0.15  # of a mesh's order, which is drawn to either side of it
 _LEAST_BINS = 60  # to either side of a band
@@ -38,7 +36,7 @@ def belt_plot(case: Case, at: int, belt: Part) -> Plot:
     """A belt creeps, so its harmonics are marked where they are highest together."""
     columns = case.schema.indicators(belt.name, "line")
     view = SpectrumView(case, at, case.most_risen(at, columns))
-    lines, reach = view.lines, (CREEP + view.analyser.doubt) * belt.order
+    lines, reach = view.lines, view.analyser.window.doubt(belt) * belt.order
     places = np.arange(belt.order - reach, belt.order + reach, lines.step / BELT_HARMONICS[-1])
     heights = np.interp(np.outer(places, BELT_HARMONICS), *lines.between(0, lines.end))
     found = float(places[np.log(heights + 1e-30).sum(axis=1).argmax()])
@@ -56,7 +54,7 @@ def belt_plot(case: Case, at: int, belt: Part) -> Plot:
 
 def _line(view: SpectrumView, part: Part) -> Plot:
     """With its harmonics, which may rise without it."""
-    centre, doubt = (part.hz, MAINS_DRIFT) if part.hz else (part.order, view.analyser.doubt)
+    centre, doubt = part.hz or part.order, view.analyser.window.doubt(part)
     found = view.lines.peak(centre, doubt * centre)[0] if doubt else centre
     columns = view.case.schema.indicators(part.name)
     first, *overtones = (

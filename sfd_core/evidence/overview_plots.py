@@ -143,7 +143,7 @@ def _landmarks(case: Case, at: int) -> list[_Landmark]:
     for part in drivetrain.of_damage("level"):
         if part.hz or view.window.angle:
             place = part.hz / view.hertz or part.order
-            share = part.width or (0 if part.hz else view.doubt)
+            share = part.width or view.window.doubt(part)
             found.append(_Landmark(part.component, place, share * place))
     return [each for each in found if each.place < view.top]
 

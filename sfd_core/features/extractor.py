@@ -124,9 +124,9 @@ class Extractor:
         if self.speed:
             angle = self.speed.resolve(window, signal, self.spec.setup.tacho, self.drivetrain)
         if self.cleans:
-            rpm = 60 * rate * angle.turns_per_sample if angle else math.nan
-            spared = [p.frequency(rpm) for p in self.drivetrain.parts.values() if p.is_a_line]
-            signal = without_hum(signal, rate, np.array([hz for hz in spared if hz > 0]))
+            signal = without_hum(
+                signal, rate, *self._window(signal.samples, signal, angle).own_lines()
+            )
         return self._window(
             window.vibration if signal is recorded else signal.samples, signal, angle
         )

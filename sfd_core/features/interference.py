@@ -60,8 +60,13 @@ def _patched(vibration: np.ndarray, start: int, end: int, margin: int) -> np.nda
     return gap
 
 
-def without_hum(signal: Signal, sample_rate: float, machine_hz: np.ndarray) -> Signal:
-    """Less the mains frequency and its harmonics, but for any that meets a line of the machine."""
+def without_hum(
+    signal: Signal, sample_rate: float, machine_hz: np.ndarray, reach: np.ndarray | float = 0
+) -> Signal:
+    """Less the mains frequency and its harmonics, but for any that meets a line of the machine.
+
+    Each of those may reach this many Hz to either side.
+    """
     n, seconds = signal.n, signal.n / sample_rate
     if seconds < _SHORTEST or sample_rate < 4 * _MAINS_HZ[-1]:
         return signal
@@ -74,7 +79,7 @@ def without_hum(signal: Signal, sample_rate: float, machine_hz: np.ndarray) -> S
     power = power_of(_lines(rows, *_phasors(near.ravel() / sample_rate, side))).sum(axis=0)
     fundamentals = heard * _NEAR[power.reshape(near.shape).argmax(axis=1)]
     hz = np.outer(fundamentals, _MAINS_HARMONICS).ravel()
-    hz = hz[~_meets(hz, machine_hz, seconds) & (hz < sample_rate / 2)]
+    hz = hz[~_meets(hz, machine_hz, reach + 1 / seconds) & (hz < sample_rate / 2)]
     if not len(hz):
         return signal
     slow, fast = _phasors(hz / sample_rate, side)
@@ -86,7 +91,9 @@ def without_hum(signal: Signal, sample_rate: float, machine_hz: np.ndarray) -> S
 def mains_at(hz: float, seconds: float) -> int | None:
     """The mains frequency whose hum a window of this length cannot tell from a line at `hz`."""
     for mains in _MAINS_HZ:
-        if _meets(np.outer(mains * _NEAR, _MAINS_HARMONICS).ravel(), np.array([hz]), seconds).any():
+        if _meets(
+            np.outer(mains * _NEAR, _MAINS_HARMONICS).ravel(), np.array([hz]), 1 / seconds
+        ).any():
             return mains
     return None
 
@@ -101,8 +108,8 @@ def _stands_out(signal: Signal, frequency: float) -> bool:
     return bool((power[:, low : high + 1].max(axis=1) > _HUM * np.median(power, axis=-1)).any())
 
 
-def _meets(hz: np.ndarray, machine_hz: np.ndarray, seconds: float) -> np.ndarray:
-    return (np.abs(hz[:, None] - machine_hz) <= 1 / seconds).any(axis=1)
+def _meets(hz: np.ndarray, machine_hz: np.ndarray, reach: np.ndarray | float) -> np.ndarray:
+    return (np.abs(hz[:, None] - machine_hz) <= reach).any(axis=1)
 
 
 def _lines(rows: np.ndarray, slow: np.ndarray, fast: np.ndarray) -> np.ndarray:

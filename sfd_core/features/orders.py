@@ -35,6 +35,12 @@ class LineHeights(NamedTuple):
     def at(self, orders: np.ndarray) -> np.ndarray:
         return self.level.take(np.rint(orders * self.bins_an_order).astype(np.intp), mode="clip")
 
+    def highest(self, edges: np.ndarray) -> np.ndarray:
+        """Between each order and the next along the last axis."""
+        bins = np.rint(edges * self.bins_an_order).astype(np.intp).clip(0, len(self.level) - 1)
+        found = np.maximum.reduceat(self.level[: bins.max(initial=0) + 1], bins.ravel())
+        return found.reshape(edges.shape)[..., :-1]
+
     def scaled(self, factor: float) -> LineHeights:
         """As if the shaft had made this many times the turns."""
         return LineHeights(self.level, factor * self.bins_an_order, factor * self.turns)

@@ -10,11 +10,14 @@ import numpy as np
 from scipy import fft
 
 from sfd_core.drivetrain.drivetrain import Drivetrain
-from sfd_core.features.creep import with_creep
+from sfd_core.drivetrain.parts import Part
+from sfd_core.features.creep import CREEP, with_creep
+from sfd_core.features.interference import MAINS_DRIFT
 from sfd_core.features.orders import OrderSpectrum
 from sfd_core.features.schema import Kind
 from sfd_core.features.signal import Signal, power_of
 from sfd_core.features.speed.angle import ShaftAngle
+from sfd_core.features.speed.resolve import STATED_ERROR
 from sfd_core.features.whitened import Whitened, safe_floor
 
 _RESONANCES_MOVE = 0.02  # in orders, once the speed sweeps by this share
@@ -101,6 +104,25 @@ class Window:
         if self.angle and self.drivetrain.has_belts:
             return with_creep(self.drivetrain, self.orders.heights)
         return self.drivetrain
+
+    def creep(self, part: Part) -> float:
+        """By which share a part may run off its order, if only a belt ties it to the angle."""
+        known = {mesh.section for mesh in self.drivetrain.meshes}
+        return CREEP * (part.shaft.section not in {*known, self.angle and self.angle.section})
+
+    def doubt(self, part: Part) -> float:
+        """By which share the line of a belt or a named order may lie off its place."""
+        if part.hz:
+            return MAINS_DRIFT  # most such lines follow the mains
+        stated = 0 if self.angle and self.angle.is_measured else STATED_ERROR - 1
+        return stated + self.creep(part) + CREEP * (part.damage == "belt")
+
+    def own_lines(self) -> tuple[np.ndarray, np.ndarray]:
+        """In Hz, where the machine itself has lines and named bands, and how far each reaches."""
+        rpm = 60 * self.sample_rate * self.angle.turns_per_sample if self.angle else np.nan
+        parts = [p for p in self.drivetrain.parts.values() if p.is_a_line or p.width]
+        hz = np.array([part.frequency(rpm) for part in parts])
+        return hz, hz * [p.width + self.doubt(p) * (p.damage == "level") for p in parts]
 
     def hertz(self, low: float, high: float) -> str:
         """The name of the band between two shares of the Nyquist frequency."""

@@ -33,7 +33,7 @@ def decide(
         return Decision(True, "There was no champion, as for the first model of a data set.")
     try:
         champion = registry.load(version)
-        require_measurable(model.limits, champion.extractor)
+        require_measurable(model.limits, champion.extractor, model.extractor.drivetrain)
     except ForeignModelError as error:
         return Decision(False, f"The champion cannot be compared: {error}", against)
     except (ModelError, DatasetError) as error:

@@ -47,7 +47,8 @@ def diagnoses(
     judge = judged_by(source, str(limits))
     metadata: dict[str, Any] = {"verdicts": "none: there is no champion"}
     if version:
-        model, recordings = registry.load(version).with_limits(limits), reader.unlabelled()
+        model = registry.load(version).with_limits(limits, reader.dataset.setup.drivetrain)
+        recordings = reader.unlabelled()
         publish_limits(store.home, store.name, limits)
         record = Record(store.path)
         known = on_record(recordings, (entry for _, entry in record.of_dataset(model.model_id)))

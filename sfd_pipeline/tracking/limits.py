@@ -43,9 +43,9 @@ class LimitsInForce:
         """Raises SfdError, and changes nothing, if the file's limits cannot be applied to it."""
         # An editor empties a file for a moment when it saves it.
         if self._file and self._file.is_file() and self._file.stat().st_size:
-            limits = read_setup(self._file.parent).limits
-            require_measurable(limits, model.extractor)
-            self._known, self._limits = True, limits
+            setup = read_setup(self._file.parent)
+            require_measurable(setup.limits, model.extractor, setup.drivetrain)
+            self._known, self._limits = True, setup.limits
 
     def apply(self, model: Diagnoser) -> Diagnoser:
         """If none have been found, it keeps those that it was saved with."""

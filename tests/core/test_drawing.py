@@ -1,4 +1,8 @@
+import re
+import shutil
+
 import numpy as np
+import pandas as pd
 import pytest
 
 from sfd_core import SfdError, preset, train
@@ -35,6 +39,7 @@ def test_a_true_drawing_is_confirmed(tmp_path, tacho):
         [[22, 47], [19, 31]],
         [[23, 47], [19, 32]],
         [[23, 74], [19, 31]],
+        [[23, 57], [19, 31]],
         [[23, 47], [31, 19]],
     ],
 )
@@ -58,7 +63,8 @@ def test_wrong_teeth_stop_the_training_and_the_right_ones_are_named(tmp_path, ty
 )
 def test_a_wrong_tachometer_is_corrected(tmp_path, really, fix):
     (found,) = problems(write(tmp_path, PAIRS + TACHO, lambda rng: two_stages(rng, **really)))
-    assert (found.severity, found.fix) == ("error", f"They fit {fix}.")
+    assert found.severity == "error"
+    assert found.fix.startswith(f"They fit {fix}.")
 
 
 @pytest.mark.parametrize(("rpm", "factor"), [(2000, "0.7"), (25, "60"), (447, "3.3")])
@@ -77,6 +83,46 @@ def test_a_true_drawing_of_a_quiet_stage_trains_and_says_so(tmp_path, tacho):
     notes = " ".join(train(tmp_path, preset(test_size=0))[0].notes)
     assert "the mesh of stage2 does not show at order 9.298" in notes
     assert "cannot be told" in notes
+
+
+@pytest.mark.parametrize("tacho", [True, False])
+@pytest.mark.parametrize("bars", [13, 26, 33, 38])
+def test_an_undescribed_line_does_not_disprove_a_quiet_mesh(tmp_path, bars, tacho):
+    def motor(rng):
+        turns = shaft_turns(rng)
+        hum = sum(np.cos(2 * np.pi * k * bars * turns + k * k) / k for k in (1, 2, 3))
+        return np.vstack([noisy(rng, hum), *[pulses(turns, 20)] * tacho])
+
+    write(tmp_path, "gear_pairs = [[23, 41]]\n" + TACHO * tacho, motor)
+    assert [each.severity for each in problems(tmp_path)] == ["warning"]
+
+
+def test_speeds_that_vary_are_not_blamed_on_the_teeth(tmp_path):
+    def unit(rng):
+        return noisy(rng, mesh(rng, 23 * shaft_turns(rng, rng.uniform(1000, 2000)), 23, 41))
+
+    (found,) = problems(write(tmp_path, "gear_pairs = [[23, 41]]", unit))
+    assert found.fix.startswith("They fit speeds that vary")
+
+
+@pytest.mark.parametrize(
+    ("teeth", "rpm", "words"),
+    [
+        ([41, 11], 1200, "[[11, 41]]"),
+        ([13, 43], 1200, "[[11, 43]]"),
+        ([11, 41], 1430, "`rpm` 0.8"),
+        ([11, 41], 20, "`rpm` 60 times"),
+    ],
+)
+def test_a_clear_mesh_is_enough_to_refuse_wrong_teeth_or_speeds(
+    singles, tmp_path, teeth, rpm, words
+):
+    folder = shutil.copytree(singles, tmp_path / "set")
+    sheet = pd.read_csv(folder / "labels.csv").groupby("faults").head(8)
+    sheet.assign(rpm=rpm).to_csv(folder / "labels.csv", index=False)
+    (folder / "dataset.toml").write_text(f"gear_pairs = [{teeth}]", encoding="utf-8")
+    with pytest.raises(SfdError, match=re.escape(words)):
+        train(folder, preset(test_size=0))
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -98,7 +144,7 @@ def test_a_dead_tachometer_is_reported(tmp_path):
 )
 def test_a_planetary_stage_is_checked_too(tmp_path, typed, meant):
     folder = planetary.write_dataset(tmp_path / "set", units=2, compound_units=0)
-    assert problems(folder) == []
+    assert {each.severity for each in problems(folder)} <= {"note"}
     setup = planetary.setup_text().replace(meant, typed)
     (folder / "dataset.toml").write_text(setup, encoding="utf-8")
     assert f"`{meant}` in stage 1" in problems(folder)[0].fix

@@ -138,7 +138,8 @@ def test_faults_are_spelt_as_the_sheet_spells_them(described):
         ("[tacho]\nchannel = 3\nshaft = 2", "the tachometer is on `shaft` 2"),
         (PLANETARY + "[limits]\nvanes = {alarm = 1}", "`vanes` is no key .*stage1.mesh"),
         ("[limits]\nrms = {alarm = 'high'}", r"\[limits\] rms: `alarm` is 'high'"),
-        ("[limits]\nrms = 3", "`limits` is .* must be a table"),
+        ("[limits]\nrms = 3", "rms: it is 3, but must be a table"),
+        (PLANETARY + "[[orders]]\nname = 'stage1.mesh'\norder = 7", "named like a mesh"),
         ("[limits]\nrms = {warning = 2, alarm = 1}", "above its alarm"),
     ],
 )

@@ -6,6 +6,7 @@ import pytest
 from sfd_core import Diagnoser, Recording, SfdError, preset, train
 from sfd_core.data.limits import Limits
 from sfd_core.data.measurement import Stretch
+from sfd_core.data.setup import read_setup
 from sfd_core.data.simulation import planetary
 from sfd_core.drivetrain.drivetrain import Drivetrain
 from sfd_core.drivetrain.stages import Planetary
@@ -151,6 +152,45 @@ def test_a_limit_holds_the_true_rms_of_its_order(accessories, key, rms):
 def test_a_limit_that_cannot_be_applied_is_refused(accessories, table, words):
     with pytest.raises(SfdError, match=words):
         accessories.with_limits(Limits.of(table))
+
+
+@pytest.mark.parametrize(
+    ("drawing", "order", "hz"),
+    [
+        ("stages = [{pulleys = [90, 140]}]\ntacho = {channel = 2}\n{shaft = 2, order = 9}", 5.6, 0),
+        ("{order = [6.9, 7.1]}", 7 * 0.96, 0),  # the speed is only stated
+        ("{hz = [95, 105]}", 0, 100),  # a harmonic of the mains
+    ],
+)
+def test_a_limit_finds_its_order_where_that_is_uncertain(tmp_path, drawing, order, hz):
+    def fan(rng, rms=0.05):
+        turns = shaft_turns(rng)
+        line = np.sqrt(2) * rms * np.sin(2 * np.pi * (order * turns + hz * TIME))
+        samples = noisy(rng, line + 0.2 * np.sin(2 * np.pi * 50 * TIME) * bool(hz))
+        return np.vstack([samples, *[pulses(turns, 1)] * ("tacho" in drawing)])
+
+    head, _, entry = drawing.rpartition("\n")
+    setup = f"{head}\norders = [{{name = 'a', {entry[1:]}]\nlimits = {{a = {{alarm = 0.5}}}}"
+    model, rng = healthy_only(write(tmp_path, setup, fan)), np.random.default_rng(1)
+    for _ in range(5):
+        checks = model.diagnose(Recording(fan(rng, 0.7), RATE), rpm=RPM).checks
+        assert [c.value for c in checks if c.name == "a"] == pytest.approx([0.7], rel=0.1)
+
+
+def test_a_limit_on_an_order_that_has_moved_is_refused(accessories, tmp_path):
+    setup = BELTED.replace("order = 5", "order = 9") + "[limits]\nvanes = {alarm = 1}"
+    (tmp_path / "dataset.toml").write_text(setup, encoding="utf-8")
+    with pytest.raises(SfdError, match="has moved vanes"):
+        accessories.with_limits((edited := read_setup(tmp_path)).limits, edited.drivetrain)
+
+
+def test_a_limit_above_the_recorded_band_is_refused_once_the_speed_is_known(tmp_path):
+    setup = "tacho = {channel = 2}\norders = [{name = 'a', order = 200}]\nlimits.a.alarm = 1"
+    write(
+        tmp_path, setup, lambda r: np.vstack([noisy(r, 0 * TIME), pulses(shaft_turns(r), 1)]), rpm=0
+    )
+    with pytest.raises(SfdError, match="too high for a sample rate"):
+        healthy_only(tmp_path)
 
 
 TWINS = """bearings = [

@@ -117,7 +117,9 @@ def bearing_impacts(window: Window) -> Iterator[Curve]:
     top = max([highest * fastest, *(part.order for part in parts)])
     spectra = EnvelopeSpectra.of(window, 1.1 * _HARMONICS * top + fastest)
     for part in parts if window.angle else ():
-        ratio, point = _impacts(part, parts, spectra), f"order {part.order:.3g}"
+        creep, point = window.creep(part), f"order {part.order:.3g}"
+        own = replace(spectra, slip=spectra.slip + creep) if creep else spectra
+        ratio = _impacts(part, parts, own)
         yield Curve(f"{part.name}, impacts", [point], ratio, False, kind="impacts", part=part.name)
 
     searches = [("repeated impacts", lowest * slowest, highest * fastest, 0.0)]

@@ -5,11 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from sfd_core.drivetrain.parts import Part
-from sfd_core.features.creep import CREEP
-from sfd_core.features.interference import MAINS_DRIFT
 from sfd_core.features.orders import LINE_REACH, OrderSpectrum
 from sfd_core.features.speed.angle import ShaftAngle
-from sfd_core.features.speed.resolve import STATED_ERROR
 from sfd_core.features.window import Curve, Window, needs
 
 BELT_HARMONICS = np.arange(1, 5)  # a bad spot slaps each pulley, so the second is often highest
@@ -32,37 +29,21 @@ def named_lines(window: Window) -> Iterator[Curve]:
 
 def _levels(part: Part, window: Window) -> np.ndarray:
     """(channels, harmonics): the mean square of a band, or of a line wherever it may lie."""
-    if part.hz:
-        steady = ShaftAngle.steady(1 / window.sample_rate, window.signal.n)  # its orders are Hz
-        spectrum, doubt = OrderSpectrum.of(window.signal.samples, steady), MAINS_DRIFT
-    else:
-        spectrum, doubt = window.orders, _doubt(window)
-
-    def level(centre: float) -> np.ndarray:
-        reach = max(part.width * centre, LINE_REACH / spectrum.turns)
-        centres = _places(centre, 0 if part.width else doubt, spectrum)
-        return spectrum.power_between(centres - reach, centres + reach).max(axis=1)
-
-    harmonics = range(1, LINE_HARMONICS + 1)
-    return np.column_stack([level(k * (part.hz or part.order)) for k in harmonics]) + _QUIETEST
+    steady = ShaftAngle.steady(1 / window.sample_rate, window.signal.n)  # its orders are Hz
+    spectrum = OrderSpectrum.of(window.signal.samples, steady) if part.hz else window.orders
+    centres = (part.hz or part.order) * np.arange(1, LINE_HARMONICS + 1)
+    reach = window.doubt(part) * centres + np.maximum(
+        part.width * centres, LINE_REACH / spectrum.turns
+    )
+    return spectrum.power_between(centres - reach, centres + reach) + _QUIETEST
 
 
 def _belt(part: Part, window: Window) -> np.ndarray:
     """The geometric mean of its harmonics, so that a shaft's line on one of them cannot rule."""
-    spectrum = window.orders
-    places = _places(part.order * BELT_HARMONICS[-1], CREEP + _doubt(window), spectrum)
-    centres = np.outer(places, BELT_HARMONICS).ravel() / BELT_HARMONICS[-1]
-    reach = 0.5 / spectrum.turns
+    spectrum, doubt = window.orders, window.doubt(part)
+    bins = 2 * doubt * part.order * BELT_HARMONICS[-1] * spectrum.bins_an_order
+    rounds = part.order * np.linspace(1 - doubt, 1 + doubt, 2 * int(bins) + 3)
+    centres, reach = np.outer(rounds, BELT_HARMONICS).ravel(), 0.5 / spectrum.turns
     power = spectrum.power_between(centres - reach, centres + reach) + _QUIETEST
-    means = np.log(power).reshape(len(power), len(places), -1).mean(axis=-1)
+    means = np.log(power).reshape(len(power), len(rounds), -1).mean(axis=-1)
     return np.exp(means.max(axis=1, keepdims=True))
-
-
-def _doubt(window: Window) -> float:
-    return 0 if window.angle and window.angle.is_measured else STATED_ERROR - 1
-
-
-def _places(centre: float, doubt: float, spectrum: OrderSpectrum) -> np.ndarray:
-    """Half a bin apart, as far as this share to either side."""
-    steps = round(2 * doubt * centre * spectrum.bins_an_order)
-    return centre + np.arange(-steps, steps + 1) / (2 * spectrum.bins_an_order)

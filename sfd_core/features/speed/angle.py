@@ -25,6 +25,8 @@ class ShaftAngle:
     """Where the mesh was tracked: how clear it is at an unexpected speed, against this one."""
     clarity: float = 0.0
     """Where it was read off the vibration: how far its harmonics stand out of the noise."""
+    section: int = 0
+    """The section between belts in which it was measured."""
 
     @classmethod
     def steady(

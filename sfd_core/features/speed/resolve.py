@@ -53,8 +53,9 @@ class SpeedPlan:
         """
         if tacho and window.tacho is not None:  # noqa: SIM102 (two separate questions)
             if angle := angle_from_tacho(window.tacho, tacho.pulses_per_rev):
-                turns = angle.turns / drivetrain.shafts[tacho.shaft].order
-                return smoothed(replace(angle, turns=turns))
+                shaft = drivetrain.shafts[tacho.shaft]
+                turns = angle.turns / shaft.order
+                return smoothed(replace(angle, turns=turns, section=shaft.section))
         bounds = self._expected_rpm(window.stated_rpm, drivetrain)
         slow, fast = (rpm / 60 / window.sample_rate for rpm in bounds)
         if fast > TOP / 2:
@@ -68,7 +69,7 @@ class SpeedPlan:
             margin = TRACKED_WITHIN if audible else 1 / (2 - STATED_ERROR)
             angle = self._from_vibration(signal, (*audible,), slow / margin, fast * margin)
             if audible or angle.clarity > CLEAR_HARMONICS:
-                return angle
+                return replace(angle, section=audible[0].section if audible else 0)
         if fast > slow * STATED_ERROR:
             raise RecordingError("it states no rpm, and the model was trained at several speeds")
         source: SpeedSource = "stated" if window.stated_rpm else "training"
