@@ -38,13 +38,14 @@ def problems_of_drawing(dataset: Dataset, rows: pd.DataFrame, cache: Cache | Non
         return []
     chosen = choose(rows)
     described = replace(spec, setup=replace(setup, limits=None, faults=()))
-    key = cache_key(
-        "drawing", FORMAT, described, speed, chosen[["signal_id", "rpm"]].to_csv(index=False)
-    )
-    if not (found := cache.get([key]).get(key)):
-        problems = _compare(Sample(dataset, chosen, spec, speed), spec, speed)
-        cache.put({key: (found := json.dumps([*map(astuple, problems)]).encode())})
-    return [Problem(*each) for each in json.loads(found)]
+    recordings = chosen[["signal_id", "rpm"]].to_numpy().tolist()
+    key = cache_key("drawing", FORMAT, described, speed, recordings)
+    if known := cache.get([key]).get(key):
+        return [Problem(*each) for each in json.loads(known)]
+    problems = list(_compare(sample := Sample(dataset, chosen, spec, speed), spec, speed))
+    if sample.is_whole:  # a file that could not be read may be back next time
+        cache.put({key: json.dumps([*map(astuple, problems)]).encode()})
+    return problems
 
 
 def _impossible(spec: SignalSpec, rpm: pd.Series) -> Iterator[Problem]:
@@ -62,10 +63,9 @@ def _impossible(spec: SignalSpec, rpm: pd.Series) -> Iterator[Problem]:
         shaft_hz = rpm.median() / 60 * drivetrain.shafts[bearing.shaft].order
         for message, fix in bearings.mistakes(bearing, shaft_hz):
             yield Problem("error", SETUP_FILE, f"bearing {bearing.name!r}: {message}", fix)
+    top = TOP * spec.sample_rate / 2
     for part in drivetrain.of_damage("level"):
-        if (hz := part.frequency(rpm.min()) * (1 - part.width)) > (
-            top := TOP * spec.sample_rate / 2
-        ):
+        if (hz := part.frequency(rpm.min()) * (1 - part.width)) > top:
             message = (
                 f"order {part.component!r} lies at {hz:,.0f} Hz, but the recordings show nothing "
                 f"above {top:,.0f} Hz"

@@ -6,6 +6,7 @@ Another drawing only stretches the axis of orders, so the speed is not tracked a
 import math
 from collections.abc import Iterable
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -53,14 +54,12 @@ class Sample:
     def __init__(
         self, dataset: Dataset, rows: pd.DataFrame, spec: SignalSpec, speed: SpeedPlan
     ) -> None:
-        part, tacho = (
-            slice(min(round(_SECONDS * spec.sample_rate), _MOST_SAMPLES)),
-            spec.setup.tacho,
-        )
-        stretches = []
+        part = slice(min(round(_SECONDS * spec.sample_rate), _MOST_SAMPLES))
+        stretches, tacho = [], spec.setup.tacho
         for row in rows.itertuples():
-            with suppress(RecordingError):
-                stretches.append(prepare(dataset.read(row), spec).cut(part))
+            with suppress(RecordingError):  # copied, or a view would keep the whole file in memory
+                stretches.append(deepcopy(prepare(dataset.read(row), spec).cut(part)))
+        self.is_whole = len(stretches) == len(rows)
         timed = [
             each
             for each in stretches

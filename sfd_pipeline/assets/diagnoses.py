@@ -6,6 +6,7 @@ from typing import Any
 import dagster as dg
 import pandas as pd
 
+from sfd_core.errors import DatasetError
 from sfd_core.storage.files import write_atomically
 from sfd_pipeline.assets.champion import champion
 from sfd_pipeline.orchestration.active_run import ActiveRun
@@ -47,7 +48,11 @@ def diagnoses(
     judge = judged_by(source, str(limits))
     metadata: dict[str, Any] = {"verdicts": "none: there is no champion"}
     if version:
-        model = registry.load(version).with_limits(limits, reader.dataset.setup.drivetrain)
+        try:
+            model = registry.load(version).with_limits(limits, reader.dataset.setup.drivetrain)
+        except DatasetError as error:
+            hint = "If a newer model has not become champion, `sfd models` says why"
+            raise DatasetError(f"The champion cannot judge: {error}. {hint}") from None
         recordings = reader.unlabelled()
         publish_limits(store.home, store.name, limits)
         record = Record(store.path)

@@ -39,7 +39,7 @@ def test_a_bench_without_the_folder_gets_the_limits_of_the_last_run(bench, good)
 
 @pytest.mark.parametrize(
     ("line", "words"),
-    [("rms = {alarn = 1}", "`limits`"), ("velocity_rms = {alarm = 7}", "signal_unit")],
+    [("rms = {alarn = 1}", "`alarn` is no key"), ("velocity_rms = {alarm = 7}", "signal_unit")],
 )
 def test_a_limit_that_cannot_be_applied_is_not_ignored(bench, good, line, words):
     limit(bench, line)
@@ -51,3 +51,13 @@ def test_a_run_gives_mlflow_the_champion_with_its_new_limits(bench):
     limit(bench, "rms = {alarm = 99}")
     summary = bench.run()
     assert summary["promoted"] and summary["model_id"] == bench.summary["model_id"]
+
+
+def test_a_limit_on_a_new_order_waits_for_a_model_that_measures_it(bench, good):
+    limit(bench, "vanes = {warning = 1e-9, channel = 1}\n[[orders]]\nname = 'vanes'\nhz = 700")
+    refused = bench.sfd("diagnose", good)
+    assert refused.status == 2 and "needs a model that measures it" in refused.err
+    assert bench.run()["promoted"]
+    shutil.rmtree(bench.folder)
+    (row,) = bench.sfd("diagnose", good, "--json").rows
+    assert "RMS of vanes in" in row["reason"]
