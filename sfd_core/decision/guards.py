@@ -11,6 +11,7 @@ from sfd_core.decision.verdict import Reason
 from sfd_core.detectors.inspector import Inspection
 from sfd_core.detectors.reference import HealthyReference
 from sfd_core.features.extractor import Extractor
+from sfd_core.features.floor import median
 from sfd_core.features.schema import Kind
 from sfd_core.features.signal import TOP
 
@@ -53,7 +54,7 @@ class Guards:
 
     @cached_property
     def _gains(self) -> np.ndarray:
-        return np.median(self.inspection.departure.gain, axis=0)
+        return median(self.inspection.departure.gain, axis=0)
 
     @cached_property
     def loudest(self) -> float:
@@ -88,7 +89,7 @@ class Guards:
         found = features.values[:, self.extractor.schema.columns("mesh ambiguity")]
         # A model that was trained with a tachometer does not know what ambiguity is usual.
         usual = max(self.scope.ambiguity, _LEAST_AMBIGUITY) if self.scope.ambiguity else np.inf
-        if np.median(found.max(axis=1, initial=0)) <= _AMBIGUITY_MARGIN * usual:
+        if median(found.max(axis=1, initial=0)) <= _AMBIGUITY_MARGIN * usual:
             return None
         return Reason(
             "speed",
@@ -136,7 +137,7 @@ class Guards:
 
     def _quiet(self) -> Reason | None:
         levels = loudness(self.inspection.departure, self.reference, self.extractor)
-        typical = np.median([*levels.values()], axis=-1) if levels else ()
+        typical = median([*levels.values()], axis=-1) if levels else ()
         for name, level in zip(levels, typical, strict=True):
             if level + self._allowance < self.scope.quietest.get(name, HALF_THE_AMPLITUDE):
                 return Reason(
@@ -149,15 +150,15 @@ class Guards:
     def _same_shape(self, channels: np.ndarray) -> bool:
         columns = self.extractor.schema.columns("spectrum", "noise floor")
         columns = columns[channels[self.extractor.schema.channel[columns]]]
-        change = np.median(self.inspection.departure.rise[:, columns], axis=0)
+        change = median(self.inspection.departure.rise[:, columns], axis=0)
         spreads = np.abs(change) / (self.reference.spread[columns] + 0.1)
-        return not len(columns) or bool(np.median(spreads) < _SAME_SHAPE)
+        return not len(columns) or bool(median(spreads) < _SAME_SHAPE)
 
     @cached_property
     def _typical(self) -> np.ndarray:
         """(2, features): the recording's median window, and a healthy one."""
         departure = self.inspection.departure
-        return np.median([departure.level, departure.expected], axis=1)
+        return median([departure.level, departure.expected], axis=1)
 
     def _curves(self, kind: Kind) -> np.ndarray:
         """(2, channels, points): the recording's curves of this kind, and the healthy ones."""

@@ -1,10 +1,20 @@
 """The noise floor under the lines of a spectrum."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sfd_core.jit import kernel
 
 FLOOR_BLOCKS = 200  # across a spectrum: narrower than a resonance, far wider than a line
+
+
+def median(values: ArrayLike, axis: int | None = None) -> Any:
+    """Of finite values. NumPy's is several times slower on the small arrays of one verdict."""
+    ranked = np.sort(values, axis)
+    count = ranked.shape[axis or 0]
+    return (ranked.take((count - 1) // 2, axis) + ranked.take(count // 2, axis)) / 2
 
 
 def floor_of(power: np.ndarray, width: int) -> np.ndarray:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from scipy import fft
 
+from sfd_core.features.floor import median
 from sfd_core.features.signal import WHITENING_BLOCKS, Signal, fast_length, hann, power_of
 
 _BLOCK, _RINGING = 0.005, 0.05  # seconds; the longest that a housing rings after a knock
@@ -105,7 +106,7 @@ def _stands_out(signal: Signal, frequency: float) -> bool:
     bins = signal.spectrum[:, first - 1 : math.ceil(1.2 * centre) + 2]
     power = power_of(2 * bins[:, 1:-1] - bins[:, :-2] - bins[:, 2:])  # as under a Hann window
     low, high = (round(centre * share) - first for share in (1 - MAINS_DRIFT, 1 + MAINS_DRIFT))
-    return bool((power[:, low : high + 1].max(axis=1) > _HUM * np.median(power, axis=-1)).any())
+    return bool((power[:, low : high + 1].max(axis=1) > _HUM * median(power, axis=-1)).any())
 
 
 def _meets(hz: np.ndarray, machine_hz: np.ndarray, reach: np.ndarray | float) -> np.ndarray:

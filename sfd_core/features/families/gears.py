@@ -7,6 +7,7 @@ from scipy import fft
 
 from sfd_core.errors import RecordingError
 from sfd_core.features.bands import band_envelopes
+from sfd_core.features.floor import median
 from sfd_core.features.signal import TOP, power_of
 from sfd_core.features.tsa import split_tsa
 from sfd_core.features.window import Curve, Window, band_names, needs
@@ -77,7 +78,7 @@ def _knocks(
     title: str, gear: str, energies: np.ndarray, usual: np.ndarray, window: Window
 ) -> Iterator[Curve]:
     """By how much the loudest teeth stand out. Unlike an averaged waveform, it keeps rattle."""
-    ranked, typical = np.sort(energies, axis=1)[:, ::-1], np.median(energies, axis=1)
+    ranked, typical = np.sort(energies, axis=1)[:, ::-1], median(energies, axis=1)
     excess = np.abs(ranked - typical[:, None]) + 0.01 * usual[:, None]
     bands = band_names(tuple(_OCTAVES.tolist()), window.sample_rate)
     for rank, name in {0: "loudest", 1: "second loudest", 3: "fourth loudest"}.items():
@@ -105,7 +106,7 @@ def _sidebands(title: str, gear: str, tsa: np.ndarray) -> Iterator[Curve]:
     channels, teeth, _ = tsa.shape
     # An impact would raise every sideband, so the teeth that hold one are turned down.
     energy = np.vecdot(tsa, tsa).sum(axis=0)
-    gain = np.minimum(1, _IMPACT * np.median(energy) / (energy + 1e-36))
+    gain = np.minimum(1, _IMPACT * median(energy) / (energy + 1e-36))
     lines = power_of(fft.rfft((tsa * gain[:, None]).reshape(channels, -1), norm="forward"))
     power = lines[:, _K * teeth - _SIDEBANDS[:, None]] + lines[:, _K * teeth + _SIDEBANDS[:, None]]
     for offset, values in zip(_SIDEBANDS.tolist(), power.swapaxes(0, 1), strict=True):

@@ -16,6 +16,7 @@ from scipy import fft
 from sfd_core.drivetrain.parts import Part
 from sfd_core.features.bands import band_envelopes
 from sfd_core.features.entropy.fuzzy import fuzzy_entropy
+from sfd_core.features.floor import median
 from sfd_core.features.orders import OrderSpectrum
 from sfd_core.features.schema import Kind
 from sfd_core.features.signal import TOP, fast_length, power_of
@@ -159,7 +160,7 @@ def _tooth(gear: Part, shaft: Average) -> Iterator[Curve]:
     smooth = _moving_sums(shaft.impacts.reshape(-1, angles), half_a_tooth)
     smooth = smooth.reshape(bands, 2, -1, angles)
     # A stray impact, as from a bad bearing, shows in both alike and so cancels.
-    peak, usual = (smooth[:, 0] - smooth[:, 1]).max(axis=-1), np.median(smooth, axis=-1) + 1e-30
+    peak, usual = (smooth[:, 0] - smooth[:, 1]).max(axis=-1), median(smooth, axis=-1) + 1e-30
     crests = np.maximum((peak + usual[:, 1]) / usual[:, 0], 1).T
     yield _ratio(gear, "crest", "crest of the residual", _TOOTH_BAND_NAMES, crests)
     title, regularity = "regularity of the residual", shaft.regularity[:, None]
@@ -192,7 +193,7 @@ def _wear(stage: Part, gears: dict[Part, Average], orders: OrderSpectrum) -> Ite
         teeth, last = gear.engagements, shaft.residual.shape[-1] - 3
         bands = [(min(teeth * low, last), teeth * high) for low, high in _SCATTER_BANDS]
         # The median over a turn, so that one bad tooth does not count.
-        levels = np.median(band_envelopes(shaft.residual, bands), axis=-1).T + 1e-36
+        levels = median(band_envelopes(shaft.residual, bands), axis=-1).T + 1e-36
         title = f"scatter of the {role} teeth"
         yield _level(stage, "tooth scatter", title, _SCATTER_NAMES, levels)
 

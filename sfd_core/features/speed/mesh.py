@@ -7,7 +7,7 @@ import numpy as np
 from scipy import fft
 
 from sfd_core.drivetrain.parts import Mesh
-from sfd_core.features.floor import over_floor
+from sfd_core.features.floor import median, over_floor
 from sfd_core.features.signal import Signal, hann, power_of
 from sfd_core.features.speed.angle import ShaftAngle
 from sfd_core.features.speed.ridge import best_ridge
@@ -43,7 +43,7 @@ def angle_from_mesh(
     either = [np.log([_strengths(power, speeds, row, _COMBS) for row in each]) for each in patterns]
     evidence = np.array([each.max(axis=0) for each in either])
     fits = evidence.sum(axis=0) / _COMBS.mean(axis=1, keepdims=True)
-    fit, *unshared = fits - np.median(fits[0])
+    fit, *unshared = fits - median(fits[0])
     # A fraction of the true speed fits too, but only with the harmonics that it shares with it.
     # So the others must bring at least half of their part.
     clarity = np.minimum(fit, 2 * np.min(unshared, axis=0))
@@ -82,7 +82,7 @@ def angle_from_harmonics(signal: Signal, slowest: float, fastest: float) -> Shaf
     level = np.log1p(over_floor(power, round(2 * fastest * size)).mean(axis=0))
     level = np.minimum(level, _CLEAR_LINE)
     evidence = np.interp(lines, np.arange(len(level)), level, right=level.mean()).sum(axis=1)
-    evidence = (evidence - np.median(evidence)) / (np.sqrt(_HARMONICS) * level.std() + 1e-9)
+    evidence = (evidence - median(evidence)) / (np.sqrt(_HARMONICS) * level.std() + 1e-9)
     best = np.where((slowest <= speeds) & (speeds <= fastest), evidence, -np.inf).argmax()
     return replace(ShaftAngle.steady(speeds[best], n, "shaft harmonics"), clarity=evidence[best])
 
@@ -141,7 +141,7 @@ def _phase_lead(harmonics: np.ndarray, block: int) -> np.ndarray:
     cross = (blocks[:, 1:] * blocks[:, :-1].conj()).sum(axis=0)
     match = cross.view(np.float32) @ _SHIFTED[: 2 * count]
     # One strong harmonic also matches a whole period of its own off, but a speed cannot jump.
-    usual = np.median(np.ptp(match, axis=1)) + 1e-30
+    usual = median(np.ptp(match, axis=1)) + 1e-30
     best = best_ridge(match / usual, _WIDEST_JUMP, _JUMP_COST)
     steps = np.append(0, _SHIFTS[best])
     lead = np.interp(np.arange(teeth), (np.arange(len(steps)) + 0.5) * block, steps.cumsum())
@@ -150,7 +150,7 @@ def _phase_lead(harmonics: np.ndarray, block: int) -> np.ndarray:
     inverse = np.linalg.inv(splines.T @ splines)
     for highest in (4, 8, count, count):
         error = _phase_errors(harmonics, lead, min(highest, count))
-        limit = 4 * np.median(np.abs(error))  # a damaged tooth is no change of speed
+        limit = 4 * median(np.abs(error))  # a damaged tooth is no change of speed
         lead = splines @ (inverse @ ((lead + error.clip(-limit, limit)) @ splines))
     return lead
 

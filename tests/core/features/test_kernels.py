@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from sfd_core.features.bands import band_envelopes, band_sums
-from sfd_core.features.floor import floor_of
+from sfd_core.features.floor import floor_of, median
 from sfd_core.features.orders import OrderSpectrum
 from sfd_core.features.resampling import resample
 from sfd_core.features.speed.angle import ShaftAngle
@@ -68,3 +68,9 @@ def test_the_ridge_is_the_best_of_all_paths(rng, through):
     assert tuple(best_ridge(evidence, 2, 0.2, through)) == max(
         product(range(4), repeat=5), key=worth
     )
+
+
+@pytest.mark.parametrize("axis", [None, 0, 1, -1])
+def test_the_quick_median_is_numpys(axis):
+    values = np.random.default_rng(0).normal(size=(4, 5, 6)).astype(np.float32)
+    np.testing.assert_array_equal(median(values, axis), np.median(values, axis), strict=True)
