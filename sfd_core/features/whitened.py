@@ -1,6 +1,7 @@
 """The envelopes of a whitened signal, in which no resonance or gear line drowns an impact."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -32,10 +33,15 @@ class Whitened:
 
     def envelopes(self, highest_line: float, least: int) -> np.ndarray:
         """(bands, channels, at least `least`), with every line cut to this many times the floor."""
-        cut = np.maximum(self.nearby / (3 * highest_line), self.floor)
-        flat, bins = self.spectrum * (np.sqrt(self.floor) / cut), self.spectrum.shape[-1] - 1
+        gain = np.maximum(self.nearby / (3 * highest_line), self.floor)
+        flat = self.spectrum * np.divide(self._amplitude, gain, out=gain)
+        bins = self.spectrum.shape[-1] - 1
         bands = [(low * bins, high * bins) for low, high in _BANDS]
         return band_envelopes(flat, bands, density=1, least=least, even=True)
+
+    @cached_property
+    def _amplitude(self) -> np.ndarray:
+        return np.sqrt(self.floor)
 
 
 def safe_floor(power: np.ndarray) -> np.ndarray:

@@ -209,7 +209,7 @@ def _shaft(part: Part, shaft: Average) -> Iterator[Curve]:
 
 def _second_sidebands(power: np.ndarray) -> np.ndarray:
     """Against the far ones, which any local damage would raise alike."""
-    far = 2 * np.median(power[3:], axis=(0, 1))
+    far = 2 * median(np.concatenate(power[3:]), axis=0)
     return _mean(power[2].sum(axis=0) / (far + _HEALTHY_SIDEBANDS * power[0, 0]))
 
 

@@ -22,9 +22,11 @@ def tooth_strikes(window: Window) -> Iterator[Curve]:
     gears, turns = window.running.of_damage("tooth"), window.orders.bins_an_order
     lines = [np.rint(2 * turns * _own_harmonics(gear, gears, turns)).astype(int) for gear in gears]
     kept = max(each[-1] for each in lines) + 2 * _FLOOR_CYCLES
-    rows = np.concatenate(window.whitened.envelopes(_LINE, least=0))
+    envelopes = window.whitened.envelopes(_LINE, least=0)
+    rows = envelopes.reshape(-1, envelopes.shape[-1])
     # In the logarithm, a strike in every turn outweighs the louder ones of another fault.
-    rows = np.log(rows / (rows.mean(axis=-1, keepdims=True) + 1e-30) + 0.5)
+    rows += 0.5 * rows.mean(axis=-1, keepdims=True) + 1e-30
+    np.log(rows, out=rows)
     rows -= rows.mean(axis=-1, keepdims=True)
     power = power_of(fft.rfft(fade(rows, 0.15), 2 * rows.shape[-1])[:, :kept])
     level = np.log1p(over_floor(power + 1e-4 * power.mean(), 2 * _FLOOR_CYCLES))

@@ -91,6 +91,7 @@ def test_repeated_bursts_show_in_the_envelope_at_their_order():
         ("order bands", -608.609),
         ("envelope bands", -1143.698),
         ("rotating", -365.529),
+        ("strikes", 2.8298),
         ("bearings", 768.465),
         ("overall", -31.081),
     ],
