@@ -42,7 +42,12 @@ def command(args: Namespace) -> int:
     errors = sum(problem.severity == "error" for problem in problems)
     warnings = sum(problem.severity == "warning" for problem in problems)
     if args.json:
-        counts = {"errors": errors, "warnings": warnings, "problems": [*map(asdict, problems)]}
+        counts = {
+            "errors": errors,
+            "warnings": warnings,
+            "problems": [asdict(each) for each in problems if each.severity != "note"],
+            "notes": [str(each) for each in problems if each.severity == "note"],
+        }
         machine = {"machine": _machine(drivetrain, speeds) | {"diagram": tree}} if tree else {}
         print_json(counts | {"kinds": [*map(asdict, kinds)], "labels": labels} | machine)
     else:

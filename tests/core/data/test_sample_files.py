@@ -155,4 +155,4 @@ def test_real_label_sheets(formats):
 
 @pytest.mark.parametrize("name", ["spur", "helical"])
 def test_real_gearbox_recordings_have_no_problem(shared, name):
-    assert check_dataset(shared / "data" / "phm09" / name) == []
+    assert {each.severity for each in check_dataset(shared / "data" / "phm09" / name)} <= {"note"}

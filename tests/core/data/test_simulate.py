@@ -116,7 +116,7 @@ def test_the_demo_tests_on_its_compounds_and_has_nothing_to_warn_of(small_demo):
     assert compound.sum() == 15 and (table["split"] == "test").equals(compound)
     assert set(table["faults"][~compound]) == {"", "normal", *dataset.setup.fault_parts()}
     assert list(dataset.conditions) == ["load"] and dataset.setup.simulated
-    assert check_dataset(small_demo) == []
+    assert {each.severity for each in check_dataset(small_demo)} <= {"note"}
 
 
 def test_the_watched_unit_loses_its_label_when_its_bearing_begins_to_fail(small_demo):
@@ -131,7 +131,7 @@ def test_a_label_that_may_be_forgotten_is_still_warned_of(small_demo, tmp_path):
     sheet = shutil.copytree(small_demo, tmp_path / "demo") / "labels.csv"
     text = sheet.read_text(encoding="utf-8").replace("2025-03-24 08:00", "")
     sheet.write_text(text.replace("03-17.wav,,G0-watched", "03-17.wav,,other"), encoding="utf-8")
-    found = [(problem.file[-9:], problem.message) for problem in check_dataset(sheet.parent)]
+    found = [(p.file[-9:], p.message) for p in check_dataset(sheet.parent) if p.severity != "note"]
     assert found == [("03-17.wav", "it is unlabelled"), ("03-24.wav", "it is unlabelled")]
 
 
