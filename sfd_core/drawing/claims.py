@@ -12,6 +12,7 @@ import numpy as np
 
 from sfd_core.drivetrain.drivetrain import Drivetrain
 from sfd_core.features.creep import with_creep
+from sfd_core.features.floor import LOUDEST_LINE
 from sfd_core.features.orders import LineHeights
 
 _DECIBELS = 10 / math.log(10)
@@ -23,7 +24,6 @@ _CLEAR_LINE = 5.0  # dB over the lines beside it
 _MESH_ORDERS = 4  # up to which a gear's harmonics are taken
 _CLEAR_COMB = 1.0  # dB over what lies between its harmonics, on average
 _SIGMAS = 2.5  # of that average, which few lines may reach by chance
-_ONE_LINE = 3.5  # in the log, so 15 dB over the floor; a louder one adds no more to hundreds
 _FEWEST_LINES = 30
 _FEWEST_TURNS = 4  # of a gear, for its harmonics to lie apart
 
@@ -112,7 +112,7 @@ def _clarity(
     if is_odd.sum() < _FEWEST_LINES / 2 or claim.order * spectrum.turns < _FEWEST_TURNS:
         return 0
     own, *between = spectrum.at(lines + claim.order * np.r_[0, _BETWEEN][:, None]).clip(
-        0, _ONE_LINE
+        0, LOUDEST_LINE
     )
     over = _DECIBELS * (own - np.mean(between, axis=0))
     clear = max(_CLEAR_COMB, _SIGMAS * over.std() / len(over) ** 0.5)

@@ -6,10 +6,10 @@ from sfd_core.drivetrain.parts import BEARING_DAMAGE, Part
 from sfd_core.evidence.analyser import Analyser, Envelope
 from sfd_core.evidence.case import Case
 from sfd_core.evidence.plot import Mark, Plot
+from sfd_core.features.families.bearings import slip_in
 
 _NAMES = {"outer": "BPFO", "inner": "BPFI", "ball": "2×BSF", "cage": "FTF"}
 _HARMONICS = 3
-_SLIP, _UNMEASURED = 0.025, 0.04  # by which a bearing, and a speed that is only stated, may be off
 _DOUBT = 0.5  # how much a line counts that may be a harmonic of a shaft
 _PLAIN_BONUS = 1.3  # an envelope as recorded has true amplitudes, so it wins unless clearly worse
 
@@ -21,8 +21,7 @@ def bearing_plot(case: Case, at: int, part: Part) -> Plot:
         for other in window.running.of_damage(*BEARING_DAMAGE)
         if other.component == part.component and other != part
     }
-    measured = window.angle and window.angle.is_measured
-    reach = part.order * (_SLIP + window.creep(part) + (0 if measured else _UNMEASURED))
+    reach = part.order * (slip_in(window) + window.creep(part))
     name, sidebands = _NAMES[part.damage], part.modulation
     return envelope_plot(case, at, part.order, reach, name, sidebands, siblings, part.channel)
 

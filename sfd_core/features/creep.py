@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from sfd_core.drivetrain.drivetrain import Drivetrain
+from sfd_core.features.floor import LOUDEST_LINE
 from sfd_core.features.orders import LineHeights
 
 CREEP = 0.04
 """The share by which a belt, and what it drives, may run off the drawing."""
 _HARMONICS = 6
-_NOISE, _CLEAR_LINE = 2.0, 3.5  # in the log, so 8 and 15 dB; a louder line may as well be hum
+_NOISE = 2.0  # in the log, so 8 dB over the floor
 _STEPS_A_BIN = 4
 
 
@@ -28,8 +29,8 @@ def _pace(lines: np.ndarray, spectrum: LineHeights) -> float:
     steps = int(CREEP * lines.max(initial=0) * spectrum.bins_an_order * _STEPS_A_BIN) + 1
     paces = 1 + CREEP * np.arange(-steps, steps + 1) / steps
     heights = spectrum.at(np.outer(paces, lines))
-    evidence = heights.clip(_NOISE, _CLEAR_LINE).sum(axis=1)
-    if evidence.max() < evidence[steps] + 0.9 * (_CLEAR_LINE - _NOISE):
+    evidence = heights.clip(_NOISE, LOUDEST_LINE).sum(axis=1)
+    if evidence.max() < evidence[steps] + 0.9 * (LOUDEST_LINE - _NOISE):
         return 1.0
     # The clear lines have picked the place, and their full heights give its centre.
     return float(paces[np.where(evidence > evidence.max() - 0.5, heights.sum(axis=1), 0).argmax()])

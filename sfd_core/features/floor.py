@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 from sfd_core.jit import kernel
 
 FLOOR_BLOCKS = 200  # across a spectrum: narrower than a resonance, far wider than a line
+LOUDEST_LINE = 3.5
+"""In the log of its power over the floor, so 15 dB. A louder line counts no more: it may be hum."""
 
 
 def median(values: ArrayLike, axis: int | None = None) -> Any:

@@ -66,12 +66,7 @@ class EnvelopeSpectra:
             if shaft * turns > 4 * _SHAFT_LINE:  # or its lines would cover most of the spectrum
                 off = np.abs(orders - shaft * np.rint(orders / shaft))
                 level[off * turns < _SHAFT_LINE] = np.log(2)
-        return cls(
-            level,
-            step,
-            _SLIP + (0 if angle and angle.is_measured else _UNMEASURED),
-            len(window.vibration),
-        )
+        return cls(level, step, slip_in(window), len(window.vibration))
 
     def at(self, channel: int | None) -> Self:
         """Of one channel, or of all."""
@@ -133,6 +128,11 @@ def bearing_impacts(window: Window) -> Iterator[Curve]:
         axis = ("order", orders) if window.angle else ("Hz", orders * COMMON_SHAFT_HZ)
         kind: Kind = "modulated repetition" if swell else "repetition"
         yield Curve(title, point_names(*axis), spectra.repetition(orders, swell), False, axis, kind)
+
+
+def slip_in(window: Window) -> float:
+    """By which share any bearing may seem to run off its order in this window."""
+    return _SLIP + (0 if window.angle and window.angle.is_measured else _UNMEASURED)
 
 
 def _impacts(part: Part, parts: list[Part], spectra: EnvelopeSpectra) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import fft
 
 from sfd_core.drivetrain.parts import Mesh
-from sfd_core.features.floor import median, over_floor
+from sfd_core.features.floor import LOUDEST_LINE, median, over_floor
 from sfd_core.features.signal import Signal, hann, power_of
 from sfd_core.features.speed.angle import ShaftAngle
 from sfd_core.features.speed.ridge import best_ridge
@@ -22,7 +22,6 @@ _COMBS = np.array([np.arange(1, _HARMONICS + 1) % k > 0 for k in (np.inf, 2, 3, 
 _WIDEST_JUMP, _JUMP_COST = 40, 2e-4  # in steps of 1/400 of a tooth, against a match of about 1
 # Two lines that are this many orders apart beat as slowly as a speed changes.
 _COINCIDES, _BEATS = 0.01, 0.7
-_CLEAR_LINE = 3.5  # in the log, so 15 dB over the floor; a louder line may as well be hum
 _MOST_BLOCKS = 600  # in a window; the time that the splines take grows with the cube of it
 _SPEED_STEP = 1.5e-3  # half the width that a wandering speed gives a harmonic
 _SHIFTS = np.linspace(-0.25, 0.25, 201)  # in teeth, from one turn to the next
@@ -80,7 +79,7 @@ def angle_from_harmonics(signal: Signal, slowest: float, fastest: float) -> Shaf
     lines = np.outer(speeds, np.arange(1, _HARMONICS + 1)) * size
     power = power_of(fft.rfft(tapered, size)[:, : int(lines.max()) + 1])
     level = np.log1p(over_floor(power, round(2 * fastest * size)).mean(axis=0))
-    level = np.minimum(level, _CLEAR_LINE)
+    level = np.minimum(level, LOUDEST_LINE)
     evidence = np.interp(lines, np.arange(len(level)), level, right=level.mean()).sum(axis=1)
     evidence = (evidence - median(evidence)) / (np.sqrt(_HARMONICS) * level.std() + 1e-9)
     best = np.where((slowest <= speeds) & (speeds <= fastest), evidence, -np.inf).argmax()
